@@ -1,0 +1,95 @@
+"""A library's tracks as columns: all that the maths knows of beets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from zlib import crc32
+
+import numpy as np
+
+from .ragged import Ints, Mask, find
+
+FOLDS = 10
+GENRES = "genres"
+MOOD = "mood"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One field's values as stored. Tracks that hold the same list share a code."""
+
+    codes: Ints
+    lists: Sequence[tuple[str, ...]]
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[str]]) -> Column:
+        seen: dict[tuple[str, ...], int] = {}
+        codes = np.fromiter((seen.setdefault(tuple(row), len(seen)) for row in rows), np.int64)
+        return cls(codes, list(seen))
+
+    def __getitem__(self, row: int) -> tuple[str, ...]:
+        return self.lists[self.codes[row]]
+
+    @property
+    def filled(self) -> Mask:
+        holds = np.array([any(value.strip() for value in values) for values in self.lists], bool)
+        filled: Mask = holds[self.codes]
+        return filled
+
+    def take(self, rows: Ints) -> Column:
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Column(codes, [self.lists[code] for code in used.tolist()])
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Each array has one entry a track, in order of item id."""
+
+    ids: Ints
+    album_ids: Ints
+    """beets' album id; 0 for a singleton."""
+    album: Ints
+    """Index into `album_names`. A singleton is an album of one."""
+    album_names: Sequence[str]
+    release: Ints
+    """Shared by the albums of one title and year, such as a compilation filed under each of its artists."""
+    artist: Ints
+    """Index into `artist_keys`."""
+    artist_keys: Sequence[str]
+    """Folded names. A track with no real artist has a key of its album's own."""
+    year: Ints
+    expert: Mask
+    kept: Mask
+    """The user reviewed these tags and let them stand."""
+    tags: Mapping[str, Column]
+    """The judged fields."""
+    predicted: Mapping[str, Mask]
+    """By judged field: the plugin wrote these tags, so nothing may learn from them."""
+    context: Mapping[str, Column]
+    """Fields that are evidence but are not judged, such as the label."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def folds(self) -> Ints:
+        """A number below `FOLDS` that depends on the artist's name alone."""
+        hashes = np.fromiter((crc32(key.encode(errors="replace")) for key in self.artist_keys), np.int64)
+        return (hashes % FOLDS)[self.artist]
+
+    def rows_of(self, ids: Ints) -> Ints:
+        """The rows of those item ids that are here."""
+        rows, found = find(self.ids, np.asarray(ids, np.int64))
+        return rows[found]
+
+    def take(self, rows: Ints) -> Catalog:
+        """Only these rows, which must ascend."""
+        arrays = ("ids", "album_ids", "album", "release", "artist", "year", "expert", "kept")
+        return replace(
+            self,
+            **{name: getattr(self, name)[rows] for name in arrays},
+            tags={field: column.take(rows) for field, column in self.tags.items()},
+            predicted={field: mask[rows] for field, mask in self.predicted.items()},
+            context={field: column.take(rows) for field, column in self.context.items()},
+        )

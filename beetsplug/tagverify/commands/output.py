@@ -1,0 +1,72 @@
+"""Printing. Tags come from strangers' files, so pass users' text through `printable`."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from beets import ui
+
+T = TypeVar("T")
+# Controls, line breaks, direction overrides, and the surrogates that stand for undecodable bytes.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+COLOUR = re.compile("\x1b\\[[0-9;]*m")
+NUMBER = re.compile(r"[-+]?[\d.,]+%?( ?± ?[\d.]+)?|-")
+SECONDS_BEFORE_PROGRESS = 1
+
+
+def printable(text: str) -> str:
+    """Shows control characters as escapes, so that they cannot drive the terminal."""
+    return UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def say(*lines: str) -> None:
+    ui.print_("\n".join(lines))
+
+
+def warn(line: str) -> None:
+    """One line on stderr."""
+    print(printable(line), file=sys.stderr)
+
+
+def print_json(*rows: Any) -> None:
+    """One object a line. Pass many at once: each call flushes."""
+    if rows:
+        say(*map(json.dumps, rows))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def width(text: str) -> int:
+    """Terminal columns, with wide scripts counted double and colours not at all."""
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in COLOUR.sub("", text)
+    )
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    """Lines with aligned columns, numbers to the right. The first row is the heading. Cells are not escaped."""
+    columns = []
+    for cells in zip(*rows, strict=True):
+        widths = list(map(width, cells))
+        numeric = all(NUMBER.fullmatch(cell) for cell in cells[1:] if cell)
+        pads = [" " * (widest - own) for widest in [max(widths)] for own in widths]
+        columns.append([pad + cell if numeric else cell + pad for cell, pad in zip(cells, pads, strict=True)])
+    return [(indent + "  ".join(cells)).rstrip() for cells in zip(*columns, strict=True)]
+
+
+def progress(steps: Iterable[T], total: int | None = None, label: str = "") -> Iterator[T]:
+    """On a terminal, a bar with the time left appears if the work takes a while."""
+    if not sys.stderr.isatty():
+        yield from steps
+        return
+    from tqdm import tqdm
+
+    yield from tqdm(steps, desc=label, total=total, unit="", leave=False, delay=SECONDS_BEFORE_PROGRESS)

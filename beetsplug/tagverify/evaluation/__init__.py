@@ -1,0 +1,1 @@
+"""How far the verdicts and the suggestions can be trusted."""

@@ -1,0 +1,1 @@
+"""Everything that touches beets' database and the music files."""

@@ -1,0 +1,43 @@
+"""The folder of things that can be rebuilt, and plain-data files in it."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from beets.library import Library
+
+
+def cache_folder(lib: Library) -> Path:
+    """Beside the database, so that each library has its own. Whoever writes to it creates it."""
+    return Path(f"{os.fsdecode(lib.path)}.tagverify")
+
+
+def save_arrays(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+    """Replaces the file in one step, so a reader or a kill never meets half of it."""
+    path.parent.mkdir(exist_ok=True)
+    text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        with draft.open("wb") as file:
+            np.savez(file, header=text, **arrays)
+        draft.replace(path)
+
+
+def load_arrays(path: Path, **expected: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """The header and the arrays; None if the file is missing or damaged, or its header is not as expected."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            header = json.loads(stored["header"].tobytes())
+            if any(header[key] != value for key, value in expected.items()):
+                return None
+            return header, {name: stored[name] for name in stored.files if name != "header"}
+    except Exception:  # damage surfaces as almost any error of zipfile, zlib, numpy or json
+        return None

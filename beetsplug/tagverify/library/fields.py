@@ -1,0 +1,41 @@
+"""The plugin's fields, and how lists of values are stored in a field."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from beets.dbcore import types
+from beets.library import Item
+
+FLAG = "tagverify"
+SCORE = "tagverify_score"
+PAPER_SCORE = "tagverify_paper_score"
+WHY = "tagverify_why"
+VERDICT_FIELDS = (FLAG, SCORE, PAPER_SCORE, WHY)
+
+EXPERT = "tagverify_expert"
+REVIEWED = "tagverify_reviewed"
+KEPT = "tagverify_kept"
+PREDICTED = "tagverify_predicted"
+MARK_FIELDS = (EXPERT, REVIEWED, KEPT, PREDICTED)
+
+JOINER = "; "
+
+
+def split_stored(text: str) -> tuple[str, ...]:
+    """The values in a field's text. As in beets, its own delimiter wins over `; `."""
+    if not text:
+        return ()
+    return tuple(text.split(types.MULTI_VALUE_DELIMITER if types.MULTI_VALUE_DELIMITER in text else JOINER))
+
+
+def join_stored(field: str, values: Sequence[str]) -> str:
+    """The text that the database holds for these values."""
+    kind = Item._fields.get(field)
+    return (kind.db_delimiter if isinstance(kind, types.DelimitedString) else JOINER).join(values)
+
+
+def values_of(item: Item, field: str) -> tuple[str, ...]:
+    """An item's values in a field, or its album's if the field is flexible and the item has none."""
+    value = item.get(field)
+    return tuple(value) if isinstance(value, list) else split_stored(str(value or ""))

@@ -1,0 +1,132 @@
+"""Types and queries for the plugin's fields. beets would load every item to match a flexible field."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from beets.dbcore import query, types
+from beets.library import Album
+
+from .fields import EXPERT, FLAG, PAPER_SCORE, SCORE, WHY
+from .sql import flexible_value
+
+YES = ("1", "yes", "y", "true", "t", "on")
+NO = ("0", "no", "n", "false", "f", "off")
+FLAG_WORDS = {
+    **{code: code for code in ("pta", "gta", "sta", "zta")},
+    **{"problematic": "pta", "gray": "gta", "grey": "gta", "sound": "sta", "zero": "zta"},
+}
+Clause = tuple[str, list[Any]]
+
+
+def is_yes(value: object) -> bool:
+    return str(value).strip().lower() in YES
+
+
+class Mark(types.Boolean):
+    """Takes yes or no in any usual form, and shows 1 or 0."""
+
+    def format(self, value: bool) -> str:
+        return str(int(is_yes(value)))
+
+    def parse(self, string: str) -> bool:
+        return is_yes(string)
+
+    def normalize(self, value: Any) -> bool:
+        return is_yes(value)
+
+
+class AttributeQuery(query.FieldQuery[str]):
+    """Matches the items whose own value passes a test, or the albums that have such an item."""
+
+    albums: ClassVar[bool] = False
+
+    def value_clause(self) -> Clause:
+        raise NotImplementedError
+
+    def accepts(self, item: Any) -> bool:
+        raise NotImplementedError
+
+    def item_clause(self, table: str) -> Clause:
+        test, values = self.value_clause()
+        return f"{table}.id IN (SELECT entity_id FROM item_attributes WHERE key = ? AND {test})", [
+            self.field_name,
+            *values,
+        ]
+
+    def clause(self) -> Clause:
+        if not self.albums:
+            return self.item_clause("items")
+        test, values = self.item_clause("track")
+        return f"albums.id IN (SELECT album_id FROM items track WHERE album_id AND {test})", values
+
+    def match(self, obj: Any) -> bool:
+        return any(map(self.accepts, obj.items())) if isinstance(obj, Album) else self.accepts(obj)
+
+
+class FlagQuery(AttributeQuery):
+    def __init__(self, field_name: str, pattern: str, fast: bool = True) -> None:
+        super().__init__(field_name, pattern, fast)
+        words = pattern.lower().replace(",", " ").split()
+        if any(word not in FLAG_WORDS for word in words):
+            raise query.InvalidQueryArgumentValueError(pattern, "pta, gta, sta or zta")
+        self.codes = [FLAG_WORDS[word] for word in words or FLAG_WORDS]
+
+    def value_clause(self) -> Clause:
+        return f"value IN ({', '.join('?' * len(self.codes))})", self.codes
+
+    def accepts(self, item: Any) -> bool:
+        return item.get(FLAG) in self.codes
+
+
+class ScoreQuery(AttributeQuery):
+    def __init__(self, field_name: str, pattern: str, fast: bool = True) -> None:
+        super().__init__(field_name, pattern, fast)
+        self.range = query.NumericQuery(field_name, pattern)
+
+    def value_clause(self) -> Clause:
+        test, values = query.NumericQuery("CAST(value AS REAL)", self.pattern).col_clause()
+        return test, list(values)
+
+    def accepts(self, item: Any) -> bool:
+        return self.range.match(item)
+
+
+class WhyQuery(AttributeQuery):
+    def value_clause(self) -> Clause:
+        test, values = query.SubstringQuery("value", self.pattern).col_clause()
+        return test, list(values)
+
+    def accepts(self, item: Any) -> bool:
+        return WHY in item and query.SubstringQuery(WHY, self.pattern).match(item)
+
+
+class ExpertQuery(AttributeQuery):
+    """A track with no mark of its own has its album's."""
+
+    def __init__(self, field_name: str, pattern: str, fast: bool = True) -> None:
+        super().__init__(field_name, pattern, fast)
+        if pattern.strip().lower() not in ("", *YES, *NO):
+            raise query.InvalidQueryArgumentValueError(pattern, "1 or 0")
+        self.wanted = pattern.strip().lower() not in NO
+
+    def item_clause(self, table: str) -> Clause:
+        marked = f"lower(trim(ifnull({flexible_value(table)}, ''))) IN ({', '.join('?' * len(YES))})"
+        return f"({marked}) = ?", [EXPERT, EXPERT, *YES, self.wanted]
+
+    def accepts(self, item: Any) -> bool:
+        return is_yes(item.get(EXPERT)) == self.wanted
+
+
+ITEM_TYPES = {SCORE: types.Float(digits=4), PAPER_SCORE: types.INTEGER, EXPERT: Mark()}
+ALBUM_TYPES = {EXPERT: ITEM_TYPES[EXPERT]}
+ITEM_QUERIES = {
+    FLAG: FlagQuery,
+    SCORE: ScoreQuery,
+    PAPER_SCORE: ScoreQuery,
+    WHY: WhyQuery,
+    EXPERT: ExpertQuery,
+}
+ALBUM_QUERIES = {
+    field: type(kind.__name__, (kind,), {"albums": True}) for field, kind in ITEM_QUERIES.items()
+}

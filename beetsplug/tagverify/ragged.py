@@ -1,0 +1,70 @@
+"""Rows of unequal length in plain numpy, for the code that must run without scipy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[Any]
+Floats = NDArray[Any]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Row `i` is `indices[indptr[i]:indptr[i + 1]]`, as in a CSR matrix."""
+
+    indptr: Ints
+    indices: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> Ragged:
+        sizes = np.fromiter(map(len, rows), np.int64, len(rows))
+        return cls(offsets(sizes), np.fromiter(chain.from_iterable(rows), np.int64))
+
+    @classmethod
+    def grouped(cls, rows: Ints, indices: Ints, size: int) -> Ragged:
+        """From (row, index) pairs in any order. Each row keeps its pairs' order."""
+        return cls(offsets(np.bincount(rows, minlength=size)), indices[np.argsort(rows, kind="stable")])
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    def __getitem__(self, row: int) -> Ints:
+        return self.indices[self.indptr[row] : self.indptr[row + 1]]
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.indptr)
+
+    @property
+    def rows(self) -> Ints:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def spread(self, rows: Ints) -> tuple[Ints, Ints]:
+        """For every entry of the given rows: its place in `rows`, and its place in `indices`."""
+        starts = self.indptr[rows]
+        sizes = self.indptr[rows + 1] - starts
+        owners = np.repeat(np.arange(len(rows)), sizes)
+        return owners, np.arange(len(owners)) + (starts - offsets(sizes)[:-1])[owners]
+
+    def take(self, rows: Ints) -> Ragged:
+        return Ragged(offsets(self.indptr[rows + 1] - self.indptr[rows]), self.indices[self.spread(rows)[1]])
+
+
+def offsets(sizes: Ints) -> Ints:
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def find(sorted_keys: Ints, keys: Ints) -> tuple[Ints, Mask]:
+    """Where each key stands among the sorted ones, and whether it is there at all."""
+    if not len(sorted_keys):
+        return np.zeros(len(keys), np.int64), np.zeros(len(keys), bool)
+    places = np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)
+    return places, sorted_keys[places] == keys

@@ -1,0 +1,1 @@
+"""From tags to verdicts: the paper's method and the weighted one."""

@@ -1,0 +1,1 @@
+"""Tag values: how they are compared, and what can be wrong with one in itself."""

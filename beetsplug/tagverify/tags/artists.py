@@ -1,0 +1,36 @@
+"""Whose music a track is, and which release it is from."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from .folding import fold
+
+NOBODY = frozenset(
+    fold(name)
+    for name in (
+        "Various Artists; Various Artist; Various; VA; Varios; Varios Artistas; Artistes divers; Divers; Artisti Vari;"
+        " Verschiedene; Verschiedene Interpreten; Diverse; Разные исполнители; ヴァリアス・アーティスト; 群星; Compilation;"
+        " Unknown; Unknown Artist; No Artist; Artist; Anonymous; Traditional; Soundtrack; Original Soundtrack; OST"
+    ).split(";")
+) | {""}
+UNTITLED = frozenset(map(fold, ["", "Unknown", "Unknown Album", "Untitled", "Album", "Non-Album", "Singles"]))
+GUEST = re.compile(r"\s[(\[]?(?:feat|ft|featuring)\b.*", re.IGNORECASE)
+ARTICLE = re.compile(r"^the\s+|,\s*the$", re.IGNORECASE)
+PARTNER = re.compile(r"\s*(?:[,;/&+]|\s(?:and|with|vs|x)\b)", re.IGNORECASE)
+
+
+@lru_cache(maxsize=1 << 16)
+def artist_key(artist: str, album_artist: str) -> str:
+    """The track's artist without guests, else the album's. Empty for "Various Artists" and its like."""
+    if album_artist and artist.startswith(album_artist) and PARTNER.match(artist, len(album_artist)):
+        artist = album_artist
+    keys = (fold(ARTICLE.sub("", GUEST.sub("", name).strip())) for name in (artist, album_artist))
+    return next((key for key in keys if key not in NOBODY), "")
+
+
+def release_key(title: str, year: str) -> str:
+    """Empty where the title says nothing."""
+    key = title.strip().casefold()
+    return "" if len(key) < 14 and fold(key) in UNTITLED else f"{year} {key}"

@@ -1,0 +1,36 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from benchmarks.datasets import Sandbox
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+# Tests run side by side, so each `beet` keeps to one core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    sandbox = Sandbox(tmp_path_factory.mktemp("empty"))
+    sandbox.run("version")
+    return sandbox.database
+
+
+@pytest.fixture
+def beet(tmp_path, empty_database):
+    """An empty library, and the real `beet` to run on it."""
+    home = tmp_path / "beets"
+    home.mkdir()
+    sandbox = Sandbox(home)
+    shutil.copy(empty_database, sandbox.database)
+    return sandbox
