@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Ints = NDArray[Any]
 Floats = NDArray[Any]
@@ -42,7 +46,7 @@ class Ragged:
     def sizes(self) -> Ints:
         return np.diff(self.indptr)
 
-    @property
+    @cached_property
     def rows(self) -> Ints:
         """The row of each entry."""
         return np.repeat(np.arange(len(self)), self.sizes)
@@ -56,6 +60,25 @@ class Ragged:
 
     def take(self, rows: Ints) -> Ragged:
         return Ragged(offsets(self.indptr[rows + 1] - self.indptr[rows]), self.indices[self.spread(rows)[1]])
+
+    def where(self, entries: Mask) -> Ragged:
+        """The same rows with only these entries."""
+        return Ragged(offsets(np.bincount(self.rows[entries], minlength=len(self))), self.indices[entries])
+
+    def matrix(self, width: int) -> csr_array:
+        from scipy.sparse import csr_array
+
+        return csr_array((np.ones(len(self.indices), bool), self.indices, self.indptr), (len(self), width))
+
+
+def distinct_rows(*columns: Ints) -> tuple[Ints, Ints]:
+    """Numbers the distinct rows of some columns of counts: a first row of each, and each row's number."""
+    first, numbers = np.zeros(0, np.int64), np.zeros(len(columns[0]), np.int64)
+    for place, column in enumerate(columns, 1):
+        numbers = numbers * (int(column.max(initial=0)) + 1) + column
+        if place == len(columns) or numbers.max(initial=0) > 1 << 30:
+            _, first, numbers = np.unique(numbers, return_index=True, return_inverse=True)
+    return first, numbers
 
 
 def offsets(sizes: Ints) -> Ints:

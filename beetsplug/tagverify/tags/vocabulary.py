@@ -37,10 +37,7 @@ class FieldTags:
 
     def matrix(self) -> csr_array:
         """Tracks by tags, true where the track holds the tag."""
-        from scipy.sparse import csr_array
-
-        held = np.ones(len(self.tracks.indices), bool)
-        return csr_array((held, self.tracks.indices, self.tracks.indptr), (len(self.codes), len(self.keys)))
+        return self.tracks.matrix(len(self.keys))
 
 
 def keys_of(values: Sequence[str], field: str) -> set[str]:
