@@ -1,0 +1,130 @@
+"""Values that are no tag at all: addresses, placeholders, numbers and notes to self."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from .folding import fold
+from .tree import known_genres
+from .words import word_lists
+
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")
+_EMAIL = re.compile(r"[\w.+-]@[\w-]+\.[a-z]{2}", re.IGNORECASE)
+_LINK = re.compile(r"\b(?:(?:https?|ftp|irc)://|www\d?[. ]\w|t\.me/)", re.IGNORECASE)
+_DOMAIN = re.compile(
+    r"""(?: \w \s? [.] (?:com|net|org|info|biz|xyz|name|site|online|blogspot|рф)
+          | [a-z0-9-]{3} (?<!sci) (?<!low) (?:[.]co)? [.] [a-z]{2}  # any country, but not Sci.Fi
+          | \d [.] [a-z]{3,}
+        ) (?![.]?\w)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CREDIT = re.compile(
+    r"\b(?:ripped|rip|encoded|uploaded|upped|tagged|shared|downloaded|converted|created)\s(?:by|from|with|using)\b|^[@©℗]",
+    re.IGNORECASE,
+)
+# Text read in the wrong encoding: lost characters, runs of accented letters, or symbols among them.
+_GARBLED = re.compile(
+    r"[\ufffd\x80-\x9f]|\?{3}|[À-ÿ]{4}|^[À-ÿ]{3}$|[À-ÿ][¤¦¨©ª¬¯±²³¶¸¹¼½¾]|[¤¦¨¬¯±¶¸¼½¾][À-ÿ]"
+)
+_YEAR = r"(?:1[89]|20)\d\d"
+_NUMBERS = (
+    (re.compile(r"(?:\(\d{1,3}\))+"), "an unknown ID3 code"),
+    (re.compile(rf"\W*{_YEAR}(?:\W+{_YEAR})?\W*"), "a year"),
+    (re.compile(rf"{_YEAR}(?:[-./]\d\d?){{1,2}}(?:T[\d:]+Z?)?|(?:\d\d?[-./]){{2}}{_YEAR}"), "a date"),
+    (re.compile(r"[\d\W_]+"), "a bare number"),
+    (re.compile(r"(?=.*\d)[0-9a-f]{8}(?:-?[0-9a-f]{4})*", re.IGNORECASE), "an identifier"),
+)
+_CATALOGUE = re.compile(
+    r"[\[(]?\d{0,2}(?P<letters>[A-Z]{2,8})(?P<gap>[-_. ]{0,3})(?P<digits>\d(?:[-. ]?\d)+)(?:[-~/ ]?(?:[A-Z]{1,2}|CD\d|\d+))?[\])]?",
+    re.IGNORECASE,
+)
+_NOTE = re.compile(
+    r"""\b(?:seen|saw|see)\s(?:\w+\s)?(?:live|in\sconcert)\b
+      | \bi\s(?:own|have|love|like|hate|want|need|saw|dig)\b
+      | ^my\s(?!\w+\s(?:pop|rock|music)$) | \bfavou?rites?$ | ^favou?rite\b
+      | ^(?:to|must|need\sto|want\sto)\s?(?:listen|buy|check|hear|sort|tag|get|see|do|delete|review)\b
+      | \bcheck\s(?:it\s|this\s)?out\b | \blisten\s(?:to\s)?later\b | \blove\s(?:it|this|at\sfirst\slisten)$
+      | ^\d+(?:\s\d+|\sof\s\d+)?\s?stars?$ | \d\slisteners$ | ^best\sof\s\d+$ | \bguilty\spleasures?\b""",
+    re.VERBOSE,
+)
+
+
+def junk_reason(value: str, genre: bool) -> str | None:
+    """What `value` is instead of a tag, such as "a web address", or None if it may be one.
+
+    `value` is one tag, as `split_value` gives it. Outside genres less is junk: a year, a code or
+    an opinion may be just what that field holds.
+    """
+    text = unicodedata.normalize("NFC", value).strip()
+    if not text or (genre and fold(text) in known_genres()):
+        return None
+    words = [word for word in map(fold, _WORD.findall(text)) if word]
+    if _EMAIL.search(text):
+        return "an e-mail address"
+    if _LINK.search(text) or (genre and _DOMAIN.search(text)):
+        return "a web address"
+    if _GARBLED.search(text):
+        return "garbled text"
+    if _is_placeholder(text, words, genre):
+        return "a placeholder"
+    if _CREDIT.search(text):
+        return "a ripper's credit"
+    return _genre_junk(text, words) if genre else None
+
+
+def _is_placeholder(text: str, words: list[str], genre: bool) -> bool:
+    lists = word_lists()
+    if not words:
+        return text.isascii() or not any(unicodedata.category(char)[0] in "LNS" for char in text)
+    if not genre:
+        return text.casefold() == "n/a" or _made_of(words, ("absent",), "filler")
+    return fold(text) in lists["default_genres"] or _made_of(words, ("absent", "absent_genre"), "filler")
+
+
+def _genre_junk(text: str, words: list[str]) -> str | None:
+    if any(char.isdigit() for char in text):
+        for pattern, reason in _NUMBERS:
+            if pattern.fullmatch(text):
+                return reason
+    if fold(text) in word_lists()["sources"]:
+        return "the name of a shop or a program"
+    if _describes_file(text):
+        return "a file format or bitrate"
+    if _is_catalogue_number(text):
+        return "a catalogue number"
+    if _made_of(words, ("opinions",), "praised") or _NOTE.search(" ".join(_WORD.findall(text.casefold()))):
+        return "a personal note, not a genre"
+    return None
+
+
+def _made_of(words: list[str], telling: tuple[str, ...], padding: str) -> bool:
+    """Whether some words are in the `telling` lists, and the rest are numbers or in `padding`."""
+    lists = word_lists()
+    rest = [word for word in words if not any(word in lists[name] for name in telling)]
+    return len(rest) < len(words) and all(word in lists[padding] or word.isdigit() for word in rest)
+
+
+def _describes_file(text: str) -> bool:
+    # 8-bit and 16-bit are genres until a format stands beside them.
+    plain = re.sub(r"(?:24|32)\W?bits?|kb(?:it)?/s|hi\Wres", " hq ", text.casefold())
+    words = re.findall(r"mp3|m4a|v[02]|[^\W\d_]+", re.sub(r"\d\W?bits?", " ", plain))
+    return (
+        bool(words)
+        and all(word in word_lists()["formats"] for word in words)
+        and not re.fullmatch("k|2k", plain)
+    )
+
+
+def _is_catalogue_number(text: str) -> bool:
+    """ABCD-0001 and Warp092 are; Top 100, UK82 and POP 2010 are not."""
+    found = _CATALOGUE.fullmatch(text)
+    if not found:
+        return False
+    letters, digits = found["letters"], found["digits"]
+    if fold(letters) in known_genres() or letters.upper() in ("TOP", "HOT", "DANCE", "HITS"):
+        return False
+    if digits.startswith("0") and not text.endswith(("s", "er")):
+        return True
+    looks_like_code = letters.isupper() or found["gap"] != " "
+    return looks_like_code and len(digits) >= 3 and not text.endswith(("s", "S", "er"))

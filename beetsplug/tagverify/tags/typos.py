@@ -1,0 +1,135 @@
+"""Likely slips of the keyboard, told apart from rare tags and near neighbours."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from os.path import commonprefix
+
+from jellyfish import damerau_levenshtein_distance
+
+from .folding import fold
+from .splitting import ID3_GENRES
+from .tree import known_genres
+from .words import word_lists
+
+_ID3_KEYS = {fold(name): name for name in ID3_GENRES if name != "Other"}
+_LONGEST = 40  # beyond this a value is a sentence
+_FEW_ALBUMS = 3
+_ENDINGS = "aeiosy"  # Latino, Jazzy and Electronica are words of their own
+_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_NEIGHBOURS = {frozenset(row[i : i + 2]) for row in _ROWS for i in range(len(row) - 1)}
+_SOUNDS = str.maketrans("eiouykz", "aaaaacs", "h")
+
+
+def find_typos(albums: Mapping[str, int], genre: bool, only: Iterable[str] | None = None) -> dict[str, str]:
+    """For each folded key that is likely a slip, the folded key that was meant.
+
+    `albums` counts the albums that hold each folded key. With `only`, just those keys are
+    checked, whether `albums` has them or not. A key that was meant is never itself a slip, and
+    is either in `albums` or, for genres, in `listed_genres()`.
+    """
+    listed = listed_genres() if genre else {}
+    suspects = [key for key in (albums if only is None else only) if _is_spelled(key) and key not in listed]
+    meant = _likely_targets(suspects, albums, listed, genre)
+    targets = {target for target in meant.values() if target not in listed}
+    slips_too = _likely_targets(sorted(targets), albums, listed, genre)
+    return {key: target for key, target in meant.items() if target not in slips_too}
+
+
+@cache
+def listed_genres() -> dict[str, str]:
+    """The genres of lastgenre and of ID3: folded key to spelling."""
+    return _ID3_KEYS | known_genres()
+
+
+def _likely_targets(
+    suspects: list[str], albums: Mapping[str, int], listed: Mapping[str, str], genre: bool
+) -> dict[str, str]:
+    # A slip keeps its first or its last letter, which makes a few keys quick to check.
+    firsts, lasts = {key[0] for key in suspects}, {key[-1] for key in suspects}
+    lengths = {len(key) + change for key in suspects for change in range(-2, 3)}
+    common = (key for key, count in albums.items() if count >= _FEW_ALBUMS and key not in listed)
+    index: dict[str, list[str]] = defaultdict(list)
+    for target in (*listed, *common):
+        if len(target) in lengths and (target[0] in firsts or target[-1] in lasts) and _is_spelled(target):
+            for form in _forms(target):
+                index[form].append(target)
+
+    meant = {}
+    for key in suspects:
+        near = {target for form in _forms(key) for target in index.get(form, ())} - {key}
+        likely = [
+            target
+            for target in near
+            if _is_outnumbered(albums.get(key, 1), albums.get(target, 0), target in listed)
+            and _is_slip(key, target, familiar=genre and (target in albums or target in _ID3_KEYS))
+        ]
+        if likely and not (genre and _is_made_of_genre_words(key)):
+            meant[key] = min(likely, key=lambda target: (-albums.get(target, 0), target))
+    return meant
+
+
+def _is_spelled(key: str) -> bool:
+    return 3 <= len(key) <= _LONGEST and key.isascii()
+
+
+def _forms(key: str) -> Iterator[str]:
+    """Two keys that are one edit apart, or sound alike, share one of these."""
+    yield key
+    yield from (key[:i] + key[i + 1 :] for i in range(len(key)))
+    if len(key) >= 8:
+        yield "~" + re.sub(r"(.)\1+", r"\1", key.translate(_SOUNDS))
+
+
+def _is_outnumbered(count: int, target_count: int, target_listed: bool) -> bool:
+    if target_listed:
+        return count <= max(_FEW_ALBUMS, target_count)
+    return count <= _FEW_ALBUMS and target_count >= 3 * count
+
+
+def _is_slip(key: str, target: str, familiar: bool) -> bool:
+    """The shorter the word, the fewer edits are slips. A well-known genre allows a few more."""
+    start = len(commonprefix([key, target]))
+    end = len(commonprefix([key[start:][::-1], target[start:][::-1]]))
+    typed, meant = key[start : len(key) - end], target[start : len(target) - end]
+    if any(char.isdigit() for char in typed + meant) or (key[0] != target[0] and key[-1] != target[-1]):
+        return False
+    length = len(target) + 2 * familiar
+    if len(typed) == 2 and typed == meant[::-1]:
+        return length >= 6
+    if len(typed + meant) == 1 and start and key[start - 1] == typed + meant:  # a letter doubled, or not
+        return length >= 5 and len(target) >= 4
+    if not start:  # Trap and Rap, K-Pop and J-Pop
+        return not typed and len(meant) == 1 and length >= 11
+    if not end and typed and typed[-1] in _ENDINGS and frozenset(typed + meant) not in _NEIGHBOURS:
+        return False
+    if len(typed + meant) == 1:
+        return length >= 7 and not (not end and "s" in (typed, meant))
+    if len(typed) == len(meant) == 1:
+        pair = frozenset(typed + meant)
+        return pair != frozenset("ck") and length >= (7 if pair in _NEIGHBOURS or pair < set("aeiou") else 8)
+    return length >= 10 and end > 0 and damerau_levenshtein_distance(key, target) == 2
+
+
+def _is_made_of_genre_words(key: str) -> bool:
+    """Punk Metal is no slip for Funk Metal, nor Dark Trap for Dark Rap."""
+    words = _genre_words()
+    starts = [0]
+    for end in range(2, len(key) + 1):
+        if any(key[start:end] in words for start in starts):
+            starts.append(end)
+    return starts[-1] == len(key)
+
+
+@cache
+def _genre_words() -> frozenset[str]:
+    """The words of all listed genres. Very short ones count only if several genres have them."""
+    seen: dict[str, int] = defaultdict(int)
+    for name in listed_genres().values():
+        for word in re.split(r"[\s/-]+", name):
+            seen[fold(word)] += 1
+    shared = {word for word, count in seen.items() if len(word) >= (3 if count > 2 else 4)}
+    return frozenset(shared | word_lists()["genre_words"])
