@@ -1,0 +1,62 @@
+"""Tests classifiers on artists that they have not learned from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.model_selection import GroupKFold
+
+from ..classifiers import make_classifier
+from ..classifiers.base import Bools, Floats, Ints
+from ..errors import Refusal
+from .measures import measure
+
+LEAST_TRACKS = 20
+LEAST_TAGS = 2
+LEAST_TRACKS_TO_LEARN_FROM = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One classifier on one fold. Every track holds at least one tag."""
+
+    classifier: str
+    features: Floats
+    labels: Bools
+    artists: Ints
+    held_out: Bools
+    seed: int
+
+    def run(self) -> dict[str, float]:
+        """Learn from the other tracks, and take the measures on those held out."""
+        rest = ~self.held_out
+        model = make_classifier(self.classifier, self.seed)
+        model.fit(self.features[rest], self.labels[rest], self.artists[rest])
+        return measure(self.labels[self.held_out], model.predict(self.features[self.held_out]), self.seed)
+
+
+def split_by_artist(labels: Bools, artists: Ints, folds: int, seed: int) -> list[Bools]:
+    """Return each fold's tracks, or refuse with what the data lacks."""
+    (tracks, tags), artist_count = labels.shape, len(np.unique(artists))
+    if tracks < LEAST_TRACKS:
+        raise Refusal(f"comparing classifiers needs {LEAST_TRACKS} tagged tracks with audio; found {tracks}")
+    if tags < LEAST_TAGS:
+        raise Refusal(f"comparing classifiers needs {LEAST_TAGS} tags to learn; found {tags}")
+    if artist_count < folds:
+        way_out = f" (try --folds {artist_count})" if artist_count > 1 else ""
+        raise Refusal(f"{folds} folds need tagged tracks by {folds} artists; found {artist_count}{way_out}")
+    splitter = GroupKFold(folds, shuffle=True, random_state=seed)
+    held_out = [np.isin(np.arange(tracks), test) for _, test in splitter.split(labels, groups=artists)]
+    fewest = min(np.count_nonzero(~fold) for fold in held_out)
+    if fewest < LEAST_TRACKS_TO_LEARN_FROM:
+        raise Refusal(
+            f"each fold needs {LEAST_TRACKS_TO_LEARN_FROM} tagged tracks by other artists to learn from; "
+            f"one has {fewest}"
+        )
+    return held_out
+
+
+def run_all(trials: Sequence[Trial]) -> Iterator[dict[str, float]]:
+    """Yield each trial's measures, in order, using every core."""
+    yield from Parallel(n_jobs=-1, return_as="generator")(delayed(trial.run)() for trial in trials)
