@@ -22,7 +22,7 @@ def subsets(tags, longest):
     return [subset for length in range(1, longest + 1) for subset in combinations(sorted(tags), length)]
 
 
-@settings(max_examples=80, derandomize=True, deadline=None)
+@settings(max_examples=80)
 @given(
     tracks=st.lists(st.sets(st.integers(0, 5)), max_size=20),
     support=st.integers(1, 12),

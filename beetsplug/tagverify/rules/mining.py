@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,17 +16,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..errors import Refusal
+from ..ragged import Floats, Ints, Mask
 
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator, Mapping, Sequence
-
-    from numpy.typing import NDArray
     from scipy.sparse import csr_array
 
 PAD = -1
 # A frequent set of k tags splits into 2**k - 2 rules, and each is weighed whatever the confidence asked for.
 MAX_POSSIBLE_RULES = 2_000_000
-# The sets of one length, around one tag, that apriori may be asked to count. Each could make six rules or more.
+# The most sets of one length, around one tag, that apriori may count. Each could make six rules or more.
 MAX_CANDIDATES = MAX_POSSIBLE_RULES // 6
 
 
@@ -50,11 +49,11 @@ class Rule(NamedTuple):
 class Rules:
     """Rules A -> B, one a row, strongest first: by confidence, then lift, then support."""
 
-    antecedents: NDArray[np.int32]
-    consequents: NDArray[np.int32]
-    support: NDArray[np.float64]
-    confidence: NDArray[np.float64]
-    lift: NDArray[np.float64]
+    antecedents: Ints
+    consequents: Ints
+    support: Floats
+    confidence: Floats
+    lift: Floats
 
     def __len__(self) -> int:
         return len(self.support)
@@ -71,7 +70,7 @@ class Rules:
     def __iter__(self) -> Iterator[Rule]:
         return (self[row] for row in range(len(self)))
 
-    def where(self, chosen: NDArray[np.bool_]) -> Rules:
+    def where(self, chosen: Mask) -> Rules:
         return Rules.from_arrays({name: array[chosen] for name, array in self.arrays().items()})
 
     def concluding(self, start: int, stop: int) -> Rules:
@@ -79,11 +78,11 @@ class Rules:
         inside = (self.consequents >= start) & (self.consequents < stop)
         return self.where((inside | (self.consequents == PAD)).all(axis=1))
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
+    def arrays(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Rules:
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> Rules:
         return cls(**{field.name: arrays[field.name] for field in fields(cls)})
 
 
@@ -91,8 +90,8 @@ class Rules:
 class Itemsets:
     """Sets of tags, one a row, and how many transactions hold each."""
 
-    tags: NDArray[np.int32]
-    counts: NDArray[np.int64]
+    tags: Ints
+    counts: Ints
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -108,7 +107,7 @@ def frequent_itemsets(transactions: csr_array, min_support: float, max_length: i
 
 
 def mine(transactions: csr_array, min_support: float, min_confidence: float, max_length: int) -> Rules:
-    """Every rule that reaches both thresholds, with at most `max_length` tags (0: any number) in A and B together.
+    """Every rule that reaches both thresholds, with up to `max_length` tags (0: any) in A and B together.
 
     `transactions` is tracks by tags; empty rows count towards support, so leave untagged tracks out.
     Raises `TooManyRules`, a `Refusal`, before the rules are made.
@@ -122,15 +121,21 @@ def mine(transactions: csr_array, min_support: float, min_confidence: float, max
     # Counts stand in for supports: 3/5 reaches a confidence of 0.6, where (3/n) / (5/n) may round below it.
     itemsets = pd.DataFrame({"itemsets": list(counts), "support": list(counts.values())})
     metrics = ["support", "confidence", "lift"]
-    found = association_rules(itemsets, metric="confidence", min_threshold=min_confidence, return_metrics=metrics)
+    found = association_rules(
+        itemsets, metric="confidence", min_threshold=min_confidence, return_metrics=metrics
+    )
     held, confidence, lift = (found[metric].to_numpy(np.float64) for metric in metrics)
     antecedents, consequents = _padded(found["antecedents"].tolist()), _padded(found["consequents"].tolist())
     order = np.lexsort((*consequents.T[::-1], *antecedents.T[::-1], -held, -lift, -confidence))
     total = transactions.shape[0]
-    return Rules(antecedents[order], consequents[order], held[order] / total, confidence[order], lift[order] * total)
+    return Rules(
+        antecedents[order], consequents[order], held[order] / total, confidence[order], lift[order] * total
+    )
 
 
-def _count_itemsets(transactions: csr_array, min_support: float, max_length: int) -> dict[frozenset[int], int]:
+def _count_itemsets(
+    transactions: csr_array, min_support: float, max_length: int
+) -> dict[frozenset[int], int]:
     """Mines each set around its rarest tag.
 
     mlxtend works on dense tables. That of one tag's tracks by the commoner tags has no more cells than
@@ -165,7 +170,7 @@ def _count_itemsets(transactions: csr_array, min_support: float, max_length: int
     return counts
 
 
-def _partner_sets(table: NDArray[np.bool_], least: int, longest: int, budget: int) -> dict[frozenset[int], int] | None:
+def _partner_sets(table: Mask, least: int, longest: int, budget: int) -> dict[frozenset[int], int] | None:
     """The frequent sets of `table`'s columns, or None once they make more than `budget` rules.
 
     apriori cannot be stopped midway, so it is let one length further at a time.
@@ -194,12 +199,12 @@ def _possible_rules(partner_sets: Collection[frozenset[int]]) -> int:
 
 
 def _least_count(min_support: float, total: int) -> int:
-    """The fewest tracks that reach `min_support`: 7 of 100 reach 0.07, although 0.07 * 100 > 7 in floating point."""
+    """The fewest tracks that reach `min_support`: 7 of 100 reach 0.07, though 0.07 * 100 > 7 in floats."""
     count = max(1, math.floor(min_support * total))
     return count + (count / max(total, 1) < min_support)
 
 
-def _padded(sets: Sequence[Collection[int]]) -> NDArray[np.int32]:
+def _padded(sets: Sequence[Collection[int]]) -> Ints:
     lengths = np.fromiter(map(len, sets), np.int64, len(sets))
     filled = np.arange(lengths.max(initial=1)) < lengths[:, None]
     table = np.full(filled.shape, PAD, np.int32)
@@ -207,5 +212,5 @@ def _padded(sets: Sequence[Collection[int]]) -> NDArray[np.int32]:
     return table
 
 
-def _unpadded(row: NDArray[np.int32]) -> tuple[int, ...]:
+def _unpadded(row: Ints) -> tuple[int, ...]:
     return tuple(tag for tag in row.tolist() if tag != PAD)
