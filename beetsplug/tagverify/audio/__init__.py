@@ -1,0 +1,1 @@
+"""From audio files to features, and from features to evidence about tags."""

@@ -1,0 +1,148 @@
+"""Decodes a few excerpts of a file with PyAV, so that a long track costs no more than a short one."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import av
+import numpy as np
+
+from ..ragged import Floats
+from .recipe import RATE, Unusable
+
+if TYPE_CHECKING:
+    from av.container import InputContainer
+
+EXCERPTS = 3
+EXCERPT_SECONDS = 10
+LEAST_SECONDS = 3
+SHORT_TRACK_SECONDS = 45
+# Shares of the track. The later ones stand in where a track is silent, or shorter than its header says.
+PLACES = (0.25, 0.5, 0.75, 0.375, 0.625, 0.125, 0.875, 0.0)
+WARM_UP_SECONDS = 0.25
+SPARE_SECONDS = 0.25
+SILENCE = 10 ** (-70 / 20)
+LOUDEST_SAMPLE = 8.0
+# Channels whose mix keeps less than this share of their power have cancelled each other.
+LEAST_MIXED_POWER = 0.1
+OPTIONS = {
+    "protocol_whitelist": "file",  # a playlist that poses as a track must not reach the network
+    "fflags": "fastseek",  # or a seek in an MP3 reads all that comes before
+    "max_pixels": "1",  # or cover art is decoded, which can cost more than the sound
+}
+
+
+def read_excerpts(path: bytes) -> Floats:
+    """One to three mono excerpts of equal length at `RATE`, as rows. Raises `Unusable`."""
+    try:
+        with av.open(os.fsdecode(path), options=OPTIONS, metadata_errors="ignore") as file:
+            if not file.streams.audio or file.streams.audio[0].codec_context is None:
+                raise Unusable("it holds no audio that FFmpeg can decode")
+            seconds = (file.duration or 0) / av.time_base
+            if seconds <= SHORT_TRACK_SECONDS:
+                return divide(read_span(file, 0, SHORT_TRACK_SECONDS))
+            excerpts = spread(file, seconds)
+        if excerpts:
+            return np.stack(excerpts)
+        # Opened afresh, because the file may be one that cannot seek.
+        with av.open(os.fsdecode(path), options=OPTIONS, metadata_errors="ignore") as file:
+            return divide(read_span(file, 0, SHORT_TRACK_SECONDS))
+    except av.FFmpegError as error:
+        unreadable = isinstance(error, PermissionError | FileNotFoundError)
+        raise Unusable(str(error.strerror).lower() if unreadable else "it is damaged, or not audio") from None
+
+
+def spread(file: InputContainer, seconds: float) -> list[Floats]:
+    """Audible excerpts of full length from all over a long track."""
+    excerpts: list[Floats] = []
+    for place in PLACES:
+        start = round(max(place * seconds - EXCERPT_SECONDS / 2, 0))
+        try:
+            file.seek(int(max(start - WARM_UP_SECONDS, 0) * av.time_base))
+        except av.FFmpegError:
+            continue
+        sound = read_span(file, start, EXCERPT_SECONDS)
+        if len(sound) == EXCERPT_SECONDS * RATE and sound.std() > SILENCE:
+            excerpts.append(sound)
+        if len(excerpts) == EXCERPTS:
+            break
+    return excerpts
+
+
+def divide(sound: Floats) -> Floats:
+    """Cuts the middle of a short track into excerpts."""
+    if not len(sound):
+        raise Unusable("it is damaged: no sound could be decoded")
+    if len(sound) < LEAST_SECONDS * RATE:
+        raise Unusable(
+            f"it is too short: {len(sound) / RATE:.1f} s of sound, and {LEAST_SECONDS} s are needed"
+        )
+    count = min(max(round(len(sound) / RATE / EXCERPT_SECONDS), 1), EXCERPTS)
+    size = min(len(sound) // count, EXCERPT_SECONDS * RATE)
+    start = (len(sound) - count * size) // 2
+    excerpts = sound[start : start + count * size].reshape(count, size)
+    audible: Floats = excerpts[excerpts.std(axis=1) > SILENCE]
+    if not len(audible):
+        raise Unusable("it is silent")
+    return audible
+
+
+def read_span(file: InputContainer, start: float, seconds: float) -> Floats:
+    """Mono sound from `start`, which lies at or after the file's position. Shorter if the file ends."""
+    decoded = decode(file, start, seconds)
+    if not decoded:
+        return np.zeros(0, np.float32)
+    early = min(max(start - (decoded[0].time or 0), 0), 1 + WARM_UP_SECONDS)
+    # A resampler takes one format, and some files change theirs midway.
+    runs = groupby(decoded, lambda frame: (frame.rate, frame.layout.nb_channels, frame.format.name))
+    sound = np.concatenate([mono(list(run)) for _, run in runs])
+    return sound[round(early * RATE) :][: round(seconds * RATE)]
+
+
+def decode(file: InputContainer, start: float, seconds: float) -> list[av.AudioFrame]:
+    """The frames of a span, with a margin at each end. Damaged packets are passed over."""
+    stream = file.streams.audio[0]
+    first_tick = (start - WARM_UP_SECONDS) / stream.time_base if start and stream.time_base else -np.inf
+    wanted = seconds + min(start, WARM_UP_SECONDS) + SPARE_SECONDS
+    frames = []
+    with suppress(av.FFmpegError):  # a file that breaks off: what came before is still its sound
+        for packet in file.demux(stream):
+            if packet.duration and packet.pts is not None and packet.pts + packet.duration < first_tick:
+                continue
+            try:
+                for frame in packet.decode():
+                    frames.append(frame)
+                    wanted -= frame.samples / frame.rate
+            except av.FFmpegError:
+                continue
+            if wanted <= 0:
+                break
+    return frames
+
+
+def mono(frames: list[av.AudioFrame]) -> Floats:
+    """Joins frames of one format, mixes their channels, and brings them to `RATE`."""
+    joined = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None  # or the gap that a damaged packet leaves is an error
+        joined.write(frame)
+    channels = converted(joined.read(), frames[0].rate)
+    if not np.abs(channels).max() < LOUDEST_SAMPLE:
+        channels = np.nan_to_num(channels, posinf=0, neginf=0).clip(-LOUDEST_SAMPLE, LOUDEST_SAMPLE)
+    mix, powers = channels.mean(axis=0), np.vecdot(channels, channels)
+    if mix @ mix < LEAST_MIXED_POWER * powers.mean():
+        mix = channels[powers.argmax()]
+    mixed = av.AudioFrame.from_ndarray(mix[None], format="fltp", layout="mono")
+    mixed.rate = frames[0].rate
+    sound: Floats = converted(mixed, RATE)[0]
+    return sound
+
+
+def converted(frame: av.AudioFrame | None, rate: int) -> Floats:
+    """Channels by samples, as floats."""
+    resampler = av.AudioResampler("fltp", rate=rate)
+    blocks = [block.to_ndarray() for block in (*resampler.resample(frame), *resampler.resample(None))]
+    return np.hstack(blocks)

@@ -1,0 +1,41 @@
+"""The job that a worker does for one file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+from ..errors import Refusal
+from ..ragged import Floats
+from .pool import Failure
+from .recipe import HOW_TO_INSTALL, Recipe, Unusable
+from .store import Store
+
+
+class Request(NamedTuple):
+    path: bytes
+    recipes: Sequence[Recipe]
+    store: Store
+
+
+class Heard(NamedTuple):
+    digest: bytes
+    features: dict[Recipe, Floats]
+    """Only those that the store lacks."""
+
+
+def listen(request: Request) -> Heard | Failure:
+    try:
+        # Imported here, so that the process which hands out the jobs never loads them.
+        from .decoding import read_excerpts
+        from .describing import describe
+    except ImportError as error:
+        raise Refusal(f"{error}; {HOW_TO_INSTALL}") from None
+    try:
+        excerpts = read_excerpts(request.path)
+        digest = sha256(excerpts.tobytes()).digest()[:16]
+        recipes = request.store.lacking(digest, request.recipes)
+        return Heard(digest, dict(zip(recipes, describe(excerpts, recipes), strict=True)))
+    except Unusable as problem:
+        return Failure(str(problem))

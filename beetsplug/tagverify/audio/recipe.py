@@ -1,0 +1,40 @@
+"""What is to be computed from a file. Needs neither Essentia nor PyAV."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from ..errors import Refusal
+
+RATE = 22050
+# Raise it with any change to decoding or to a feature set, so that cached features are not mixed with new.
+FEATURES_VERSION = 1
+
+
+class Unusable(Exception):
+    """A file yields no features. The message completes "skipped FILE: ..."."""
+
+
+class Recipe(NamedTuple):
+    features: str
+    frame_size: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.features}/{self.frame_size}/{FEATURES_VERSION}"
+
+
+def audio_installed() -> bool:
+    return bool(find_spec("av") and find_spec("essentia"))
+
+
+HOW_TO_INSTALL = (
+    "analysing audio needs Essentia and PyAV: run `pip install 'beets-tagverify[audio]'` where beets is"
+    " installed. Essentia has wheels for Linux on x86-64 and for macOS only."
+)
+
+
+def require_audio() -> None:
+    if not audio_installed():
+        raise Refusal(HOW_TO_INSTALL)

@@ -1,0 +1,135 @@
+"""The feature cache: one SQLite file.
+
+Features are filed under a digest of the decoded excerpts, so they outlive any change to a file's name or
+tags. A link says which digest a library item's file had when it was last read.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+from uuid import uuid4
+
+import numpy as np
+
+from ..errors import Refusal
+from ..ragged import Floats, Ints
+from .recipe import Recipe
+
+# The format's version is in the name, so that two releases of the plugin never misread each other.
+FILE_NAME = "features-1.db"
+SCHEMA = """
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS links (
+    item INTEGER, added REAL, path BLOB, length REAL, size INTEGER, mtime INTEGER, digest BLOB,
+    UNIQUE (item, added));
+CREATE TABLE IF NOT EXISTS features (recipe TEXT, digest BLOB, vector BLOB, UNIQUE (recipe, digest));
+CREATE TABLE IF NOT EXISTS state (only INTEGER PRIMARY KEY, token TEXT);
+COMMIT;
+"""
+SECONDS_TO_WAIT = 60
+VECTOR = np.dtype("<f4")
+# These say that the file cannot be reached just now. Any other error says that its content is wrong.
+PASSING_ERRORS = ("BUSY", "LOCKED", "CANTOPEN", "READONLY", "FULL", "IOERR", "PERM", "NOMEM")
+
+
+class Track(NamedTuple):
+    """What the library says of an item. beets reuses ids, so only an id with its date names one."""
+
+    item: int
+    added: float
+    path: bytes
+    length: float
+
+
+class Link(NamedTuple):
+    item: int
+    added: float
+    path: bytes
+    length: float
+    size: int
+    mtime: int
+    digest: bytes | None
+    """None once the file has become unusable."""
+
+
+class DamagedCache(Refusal):
+    """The file has been removed, so trying again starts from nothing."""
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / FILE_NAME
+
+    def exists(self) -> bool:
+        """False too while another process is creating it."""
+        if not self.path.exists():
+            return False
+        with self._open() as db:
+            return bool(db.execute("SELECT 1 FROM sqlite_master").fetchall())
+
+    def create(self) -> None:
+        self.path.parent.mkdir(exist_ok=True)
+        with self._open() as db:
+            db.executescript(SCHEMA)
+
+    def token(self, recipe: Recipe) -> str:
+        """Changes with every write. Empty while the recipe has no features."""
+        query = "SELECT token FROM state WHERE EXISTS (SELECT * FROM features WHERE recipe = ?)"
+        with self._open() as db:
+            return next((f"{recipe.key}/{token}" for (token,) in db.execute(query, [recipe.key])), "")
+
+    def links(self, tracks: Sequence[Track]) -> list[Link | None]:
+        """Each track's latest link: by its item, which survives a move, else by its path, as on re-import."""
+        with self._open() as db:
+            stored = list(map(Link._make, db.execute("SELECT * FROM links ORDER BY rowid")))
+        by_item, by_path = {link[:2]: link for link in stored}, {link.path: link for link in stored}
+        return [by_item.get(track[:2]) or by_path.get(track.path) for track in tracks]
+
+    def digests(self, recipe: Recipe) -> set[bytes]:
+        with self._open() as db:
+            return {
+                row[0] for row in db.execute("SELECT digest FROM features WHERE recipe = ?", [recipe.key])
+            }
+
+    def lacking(self, digest: bytes, recipes: Sequence[Recipe]) -> list[Recipe]:
+        query = "SELECT 1 FROM features WHERE recipe = ? AND digest = ?"
+        with self._open() as db:
+            return [recipe for recipe in recipes if not db.execute(query, [recipe.key, digest]).fetchall()]
+
+    def features(self, recipe: Recipe, digests: Sequence[bytes | None]) -> tuple[Ints, Floats]:
+        """The places in `digests` of those that have features, and a row for each."""
+        query = "SELECT vector FROM features WHERE recipe = ? AND digest = ?"
+        key, places, joined = recipe.key, [], bytearray()
+        with self._open() as db:
+            db.execute("BEGIN")
+            for place, digest in enumerate(digests):
+                for (vector,) in db.execute(query, (key, digest)):
+                    places.append(place)
+                    joined += vector
+            width = len(vector) // VECTOR.itemsize if places else 0
+            table = np.frombuffer(joined, VECTOR).reshape(len(places), width)
+            if not np.isfinite(table.sum()):
+                raise ValueError("features that are not numbers")
+        return np.array(places, np.int64), table
+
+    def write(self, links: Iterable[Link], features: Iterable[tuple[Recipe, bytes, Floats]]) -> None:
+        rows = [(recipe.key, digest, vector.astype(VECTOR).tobytes()) for recipe, digest, vector in features]
+        with self._open() as db, db:
+            db.executemany("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", links)
+            db.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?)", rows)
+            db.execute("INSERT OR REPLACE INTO state VALUES (1, ?)", [uuid4().hex])
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=SECONDS_TO_WAIT)) as db:
+                yield db
+        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+            if any(name in getattr(error, "sqlite_errorname", "") for name in PASSING_ERRORS):
+                raise Refusal(f"cannot use the feature cache {self.path}: {error}") from None
+            self.path.unlink(missing_ok=True)
+            raise DamagedCache("the feature cache was damaged and has been emptied; run this again") from None
