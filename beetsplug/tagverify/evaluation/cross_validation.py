@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from sklearn.model_selection import GroupKFold
 
+from ..audio import examples
 from ..classifiers import make_classifier
 from ..classifiers.base import Bools, Floats, Ints
 from ..errors import Refusal
@@ -15,6 +16,7 @@ from .measures import measure
 LEAST_TRACKS = 20
 LEAST_TAGS = 2
 LEAST_TRACKS_TO_LEARN_FROM = 5
+MOST_WORKERS = 8  # On the largest sample, each needs over half a gigabyte.
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,10 @@ def split_by_artist(labels: Bools, artists: Ints, folds: int, seed: int) -> list
     if tracks < LEAST_TRACKS:
         raise Refusal(f"comparing classifiers needs {LEAST_TRACKS} tagged tracks with audio; found {tracks}")
     if tags < LEAST_TAGS:
-        raise Refusal(f"comparing classifiers needs {LEAST_TAGS} tags to learn; found {tags}")
+        raise Refusal(
+            f"comparing classifiers needs {LEAST_TAGS} tags that are each on {examples.LEAST_TRACKS} tracks "
+            f"by {examples.LEAST_ARTISTS} artists, and missing from as many; found {tags}"
+        )
     if artist_count < folds:
         way_out = f" (try --folds {artist_count})" if artist_count > 1 else ""
         raise Refusal(f"{folds} folds need tagged tracks by {folds} artists; found {artist_count}{way_out}")
@@ -58,5 +63,6 @@ def split_by_artist(labels: Bools, artists: Ints, folds: int, seed: int) -> list
 
 
 def run_all(trials: Sequence[Trial]) -> Iterator[dict[str, float]]:
-    """Yield each trial's measures, in order, using every core."""
-    yield from Parallel(n_jobs=-1, return_as="generator")(delayed(trial.run)() for trial in trials)
+    """Yield each trial's measures, in order, running several at once."""
+    workers = Parallel(min(cpu_count(), MOST_WORKERS), return_as="generator")
+    yield from workers(delayed(trial.run)() for trial in trials)

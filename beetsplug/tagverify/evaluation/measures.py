@@ -25,8 +25,8 @@ MEASURES = (
     Measure("ranking_loss", "ranking loss", "RL", higher_is_better=False),
     Measure("average_precision", "average precision", "AP", higher_is_better=True),
     Measure("f1", "macro F1", "F1", higher_is_better=True),
-    Measure("precision", "macro precision", "Precision", higher_is_better=True),
-    Measure("recall", "macro recall", "Recall", higher_is_better=True),
+    Measure("precision", "macro precision", "P", higher_is_better=True),
+    Measure("recall", "macro recall", "R", higher_is_better=True),
 )
 
 
