@@ -26,6 +26,7 @@ BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS links (
     item INTEGER, added REAL, path BLOB, length REAL, size INTEGER, mtime INTEGER, digest BLOB,
     UNIQUE (item, added));
+CREATE INDEX IF NOT EXISTS links_by_path ON links (path);
 CREATE TABLE IF NOT EXISTS features (recipe TEXT, digest BLOB, vector BLOB, UNIQUE (recipe, digest));
 CREATE TABLE IF NOT EXISTS state (only INTEGER PRIMARY KEY, token TEXT);
 COMMIT;
@@ -84,10 +85,15 @@ class Store:
 
     def links(self, tracks: Sequence[Track]) -> list[Link | None]:
         """Each track's latest link: by its item, which survives a move, else by its path, as on re-import."""
+        by_item = "SELECT * FROM links WHERE item = ? AND added = ?"
+        by_path = "SELECT * FROM links WHERE path = ? ORDER BY rowid DESC LIMIT 1"
         with self._open() as db:
-            stored = list(map(Link._make, db.execute("SELECT * FROM links ORDER BY rowid")))
-        by_item, by_path = {link[:2]: link for link in stored}, {link.path: link for link in stored}
-        return [by_item.get(track[:2]) or by_path.get(track.path) for track in tracks]
+            db.execute("BEGIN")
+            rows = (
+                db.execute(by_item, track[:2]).fetchone() or db.execute(by_path, [track.path]).fetchone()
+                for track in tracks
+            )
+            return [row and Link._make(row) for row in rows]
 
     def digests(self, recipe: Recipe) -> set[bytes]:
         with self._open() as db:

@@ -1,4 +1,4 @@
-"""Turns scores into probabilities: Platt's logistic curve for each tag. Needs numpy alone."""
+"""Turns scores into probabilities: tags share evidence, then each gets Platt's curve. Needs numpy alone."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .base import Bools, Floats
 
 # A tag with few examples borrows its steepness from the others. These are precisions of normal priors.
 SHARED_SLOPE_PRIOR = 0.05
-OWN_SLOPE_PRIOR = 10.0
+OWN_SLOPE_PRIOR = 1.0
 NEWTON_STEPS = 12
 
 
@@ -26,6 +26,8 @@ def logit(probabilities: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Calibration:
+    mixing: Floats
+    """Tags by tags."""
     slopes: Floats
     offsets: Floats
 
@@ -33,8 +35,10 @@ class Calibration:
     def fit(cls, scores: Floats, labels: Bools, votes: Floats) -> Calibration:
         """The scores must come from models that had not seen those tracks."""
         rates = (votes @ labels + 0.5) / (votes.sum() + 1)
+        mixing = _mixing(scores, labels, votes).astype(np.float32)
+        scores = scores @ mixing
         centres = votes @ scores / votes.sum()
-        # In these units, a score that is its tag's probability has slope 1 for rare and common tags alike.
+        # A rare tag's scores vary less. In these units, rare and common tags have much the same slope.
         units = np.sqrt(rates * (1 - rates))
         inputs = (scores - centres) / units
         slopes, offsets = np.zeros(len(rates)), logit(rates)
@@ -52,9 +56,21 @@ class Calibration:
             step = ((pull + OWN_SLOPE_PRIOR * shared) / (precision + OWN_SLOPE_PRIOR)).clip(0) - slopes
             step = step.clip(-1, 1)
             slopes, offsets = slopes + step, offsets - ((shift + mixed * step) / flat).clip(-2, 2)
-        return cls(
-            (slopes / units).astype(np.float32), (offsets - slopes * centres / units).astype(np.float32)
-        )
+        slopes /= units
+        return cls(mixing, slopes.astype(np.float32), (offsets - slopes * centres).astype(np.float32))
 
     def __call__(self, scores: Floats) -> Floats:
-        return logistic(scores * self.slopes + self.offsets)
+        return logistic(scores @ self.mixing * self.slopes + self.offsets)
+
+
+def _mixing(scores: Floats, labels: Bools, votes: Floats) -> Floats:
+    """Scales each principal component of the labels by how well the scores predict it.
+
+    Tags go together (calm with tender, against tense), and the sound tells more of some such themes.
+    """
+    guessed, actual = ((t - votes @ t / votes.sum()) * np.sqrt(votes)[:, None] for t in (scores, labels))
+    themes = np.linalg.eigh(actual.T @ actual)[1]
+    guessed, actual = guessed @ themes, actual @ themes
+    gains = (guessed * actual).sum(axis=0).clip(0) / (np.square(guessed).sum(axis=0) + 1e-6)
+    mixing: Floats = (themes * gains) @ themes.T
+    return mixing

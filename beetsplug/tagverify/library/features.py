@@ -40,12 +40,28 @@ def cached_features(lib: Library, audio: AudioSettings, ids: Ints) -> tuple[Ints
     store = Store(cache_folder(lib))
     with suppress(DamagedCache):
         if store.exists():
-            tracks = read_tracks(lib, ids)
-            links = zip(tracks, store.links(tracks), strict=True)
-            digests = [link.digest if link and same_length(track, link) else None for track, link in links]
+            found, digests = linked_digests(lib, store, ids)
             places, features = store.features(recipe_of(audio), digests)
-            return np.array([track.item for track in tracks], np.int64)[places], features
+            return found[places], features
     return np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
+
+
+def cached_ids(lib: Library, audio: AudioSettings, ids: Ints) -> Ints:
+    """The ids that `cached_features` would give, without the cost of loading their features."""
+    store = Store(cache_folder(lib))
+    with suppress(DamagedCache):
+        if store.exists():
+            found, digests = linked_digests(lib, store, ids)
+            stored = store.digests(recipe_of(audio))
+            return found[[digest in stored for digest in digests]]
+    return np.zeros(0, np.int64)
+
+
+def linked_digests(lib: Library, store: Store, ids: Ints) -> tuple[Ints, list[bytes | None]]:
+    tracks = read_tracks(lib, ids)
+    links = zip(tracks, store.links(tracks), strict=True)
+    digests = [link.digest if link and same_length(track, link) else None for track, link in links]
+    return np.array([track.item for track in tracks], np.int64), digests
 
 
 def same_length(track: Track, link: Link) -> bool:

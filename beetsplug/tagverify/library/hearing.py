@@ -1,0 +1,79 @@
+"""Learns a field's tags from the library's cached features."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..audio.evidence import SoundModel, learn_sound
+from ..audio.examples import MOST_EXAMPLES
+from ..catalog import Catalog
+from ..classifiers.kernel import artist_votes, sample
+from ..ragged import Floats, Ints
+from .features import cached_features, cached_ids, features_version
+from .reading import read_catalog
+from .teachers import Teachers, teachers
+
+if TYPE_CHECKING:
+    from beets.library import Library
+    from scipy.sparse import csr_array
+
+    from ..evaluation.tagging import TaggingAccuracy
+    from ..settings import AudioSettings, Settings
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A model, and the tracks that taught it."""
+
+    model: SoundModel
+    rows: Ints
+    labels: csr_array
+    probabilities: Floats
+    """What the model says of those tracks, each with its artist held out."""
+
+
+def learn_field(lib: Library, audio: AudioSettings, catalog: Catalog, taught: Teachers) -> Lesson | None:
+    """None if too few of the teachers have cached features."""
+    places = np.flatnonzero(
+        np.isin(catalog.ids[taught.rows], cached_ids(lib, audio, catalog.ids[taught.rows]))
+    )
+    places = places[sample(artist_votes(catalog.artist[taught.rows[places]]), MOST_EXAMPLES)]
+    ids, features = cached_features(lib, audio, catalog.ids[taught.rows[places]])
+    rows = catalog.rows_of(ids)
+    labels, folds, albums = (
+        taught.labels[np.searchsorted(taught.rows, rows)],
+        catalog.folds[rows],
+        parts(catalog)[rows],
+    )
+    model = learn_sound(
+        features, labels, folds, catalog.expert[rows], catalog.artist[rows], albums, audio.classifier
+    )
+    return Lesson(model, rows, labels, model.probabilities(features, folds, albums)) if model else None
+
+
+def parts(catalog: Catalog) -> Ints:
+    """A number for each artist's share of each album: the tracks that can be expected to sound alike."""
+    numbers: Ints = catalog.album * len(catalog.artist_keys) + catalog.artist
+    return numbers
+
+
+def tagging_accuracy(lib: Library, settings: Settings) -> list[TaggingAccuracy]:
+    """For each field that the cached features can teach. Analyses nothing."""
+    from ..evaluation.tagging import measure_tagging
+
+    if not features_version(lib, settings.audio):
+        return []
+    catalog, results = read_catalog(lib, settings), []
+    for field in settings.fields:
+        taught = teachers(catalog, field)
+        if lesson := learn_field(lib, settings.audio, catalog, taught):
+            artists = catalog.artist[lesson.rows]
+            results.append(
+                measure_tagging(
+                    field, taught.names, lesson.labels, artists, lesson.model, lesson.probabilities
+                )
+            )
+    return results

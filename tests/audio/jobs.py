@@ -1,0 +1,17 @@
+"""Work for the pool's tests. A worker has to import it by name."""
+
+import os
+import re
+import signal
+
+from beetsplug.tagverify.errors import Refusal
+
+
+def work(job):
+    if job == "crash":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if job == "hang":
+        re.match("(a*)*b", "a" * 99)
+    if job == "refuse":
+        raise Refusal("no")
+    return os.getpid() if job == "pid" else 2 / job

@@ -1,0 +1,106 @@
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+
+from beetsplug.tagverify.audio.evidence import SoundModel, learn_sound
+from beetsplug.tagverify.audio.examples import LEAST_ARTISTS, LEAST_TRACKS, learnable_tags
+from beetsplug.tagverify.classifiers import NAMES
+from tests.music import clusters
+
+
+def one_hot(held, width=None):
+    return csr_array(
+        (np.ones(len(held), bool), held, np.arange(len(held) + 1)), (len(held), width or max(held) + 1)
+    )
+
+
+def learn(features, held, artists=None, width=None, **more):
+    artists = np.arange(len(held)) if artists is None else artists
+    return learn_sound(
+        features, one_hot(held, width), artists % 10, np.zeros(len(held), bool), artists, **more
+    )
+
+
+def test_wrong_tags_sound_unlikely_although_they_were_learned_from():
+    features, held = clusters(400, apart=6)
+    wrong = np.arange(400) % 13 == 0
+    told = np.where(wrong, (held + 1) % 4, held)
+    own = learn(features, told).probabilities(features, np.arange(400) % 10)[np.arange(400), told]
+    assert np.median(own[wrong]) < 0.05 < 0.9 < np.median(own[~wrong])
+
+
+def test_an_artist_cannot_vouch_for_its_own_tags():
+    random, artists = np.random.default_rng(0), np.arange(600) // 10
+    features = (random.normal(size=(60, 12))[artists] + random.normal(0, 0.05, (600, 12))).astype(np.float32)
+    held = random.integers(3, size=60)[artists]
+    own = learn(features, held, artists).probabilities(features, artists % 10)[np.arange(600), held]
+    assert own.mean() < 0.42
+
+
+def test_a_track_unlike_any_example_gets_the_base_rates():
+    features, held = clusters(200)
+    model = learn(features, held)
+    heard = model.hear(np.stack([features[0], features[0] + 50]), np.zeros(2, int))
+    assert heard.strange.tolist() == [False, True]
+    assert heard.probabilities[1] == pytest.approx(np.bincount(held) / 200)
+
+
+def test_albums_are_pooled_for_tags_that_go_by_album_and_only_for_those():
+    features, held = clusters(600, apart=2)
+    by_tag = np.argsort(np.argsort(held, kind="stable")) // 6
+    assert learn(features, held, by_tag, albums=by_tag).album_share >= 0.75
+    mixed = np.arange(600) // 6
+    assert learn(features, held, mixed, albums=mixed).album_share == 0
+
+
+def test_a_stored_model_answers_as_the_original():
+    features, held = clusters(100)
+    model, file, albums = learn(features, held, albums=np.arange(100) // 2), io.BytesIO(), np.arange(100) // 2
+    np.savez(file, **model.arrays())
+    file.seek(0)
+    loaded = SoundModel.from_arrays(np.load(file, allow_pickle=False))
+    asked = features, np.arange(100) % 11 - 1, albums
+    assert np.array_equal(loaded.probabilities(*asked), model.probabilities(*asked))
+
+
+def test_only_the_tags_with_enough_examples_are_learned_from_a_large_vocabulary():
+    features, held = clusters(300)
+    held = np.where(np.arange(300) < 100, 10_000 + np.arange(300), held * 7)
+    assert learn(features, held, width=20_000).tags.tolist() == [0, 7, 14, 21]
+
+
+def test_nothing_is_learned_from_one_tag_one_artist_or_no_track():
+    features, held = clusters(50)
+    assert learn(features, np.zeros(50, int)) is None
+    assert learn(features, held, np.zeros(50, int)) is None
+    assert learn(np.zeros((0, 0), np.float32), held[:0], width=3) is None
+
+
+@pytest.mark.parametrize("classifier", NAMES)
+def test_every_classifier_gives_calibrated_probabilities_for_new_artists(classifier):
+    features, held = clusters(290, tags=3, apart=5)
+    model = learn(features[:90], held[:90], classifier=classifier)
+    heard = model.probabilities(features[90:], np.full(200, -1))
+    right = heard.argmax(axis=1) == held[90:]
+    assert right.mean() > 0.6
+    assert heard.max(axis=1).mean() == pytest.approx(right.mean(), abs=0.15)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 7), st.sets(st.integers(0, 2), min_size=1)), min_size=12, max_size=30)
+)
+def test_a_tag_is_learnable_if_enough_tracks_and_artists_have_it_and_lack_it(tracks):
+    def enough(artists):
+        return len(artists) >= LEAST_TRACKS and len(set(artists)) >= LEAST_ARTISTS
+
+    expected = [
+        tag
+        for tag in range(3)
+        if all(enough([artist for artist, held in tracks if (tag in held) == has]) for has in (True, False))
+    ]
+    labels = csr_array(np.array([[tag in held for tag in range(3)] for _, held in tracks]))
+    assert learnable_tags(labels, np.array([artist for artist, _ in tracks])).tolist() == expected

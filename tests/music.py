@@ -1,0 +1,62 @@
+"""Libraries of synthetic music for the audio tests."""
+
+import shutil
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from beetsplug.tagverify.audio.recipe import RATE
+from demo.synth import synthesize, write_sound
+
+MOODS = {"Techno": "Energetic", "Metal": "Energetic", "Folk": "Calm"}
+SECONDS = 4
+
+
+@cache
+def scratch():
+    return TemporaryDirectory()
+
+
+@cache
+def piece(style, seed):
+    """A file that tests share, and must not change."""
+    return write_sound(Path(scratch().name, f"{style}-{seed}.flac"), synthesize(style, seed, SECONDS))
+
+
+def copy_piece(style, seed, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copy(piece(style, seed), path))
+
+
+def tagged_tracks(artists=6, tracks=2):
+    """Albums in three styles, each by an artist of its own, with genres and moods."""
+    return [
+        {
+            "artist": f"{style} Band {artist}",
+            "album": f"{style} {artist}",
+            "genres": [style],
+            "mood": [mood],
+            "path": piece(style, artist * tracks + track),
+        }
+        for style, mood in MOODS.items()
+        for artist in range(artists)
+        for track in range(tracks)
+    ]
+
+
+def noise(seconds, seed=0):
+    return np.random.default_rng(seed).normal(0, 0.1, round(seconds * RATE)).astype(np.float32)
+
+
+def tone(hertz, seconds):
+    return (0.3 * np.sin(2 * np.pi * hertz * np.arange(round(seconds * RATE)) / RATE)).astype(np.float32)
+
+
+def clusters(tracks, tags=4, width=12, apart=3.0, seed=0):
+    """Features that lie around one centre for each tag, and each track's tag."""
+    centres = np.random.default_rng(0).normal(size=(tags, width)) * apart / np.sqrt(2 * width)
+    random = np.random.default_rng([1, seed])
+    held = random.integers(tags, size=tracks)
+    return (centres[held] + random.normal(size=(tracks, width))).astype(np.float32), held
