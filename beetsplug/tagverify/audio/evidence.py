@@ -18,8 +18,6 @@ from .examples import MOST_EXAMPLES, Examples, choose_examples
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-SURE = 0.7
-"""The probability from which a tag is proposed."""
 LANDMARKS = 1000
 ALBUM_SHARES = (0.0, 0.25, 0.5, 0.75, 0.9)
 # A track is strange if it is well farther from the examples than all but a few of them are from each other.

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-from ..errors import Refusal
 from ..ragged import Floats
 from .pool import Failure
-from .recipe import HOW_TO_INSTALL, Recipe, Unusable
+from .recipe import MissingExtra, Recipe, Unusable
 from .store import Store
 
 
@@ -31,7 +30,7 @@ def listen(request: Request) -> Heard | Failure:
         from .decoding import read_excerpts
         from .describing import describe
     except ImportError as error:
-        raise Refusal(f"{error}; {HOW_TO_INSTALL}") from None
+        raise MissingExtra(f"cannot load the audio libraries: {error}") from None
     try:
         excerpts = read_excerpts(request.path)
         digest = sha256(excerpts.tobytes()).digest()[:16]

@@ -16,6 +16,17 @@ class Unusable(Exception):
     """A file yields no features. The message completes "skipped FILE: ..."."""
 
 
+class MissingExtra(Refusal):
+    def __init__(self, cause: str = "analysing audio needs Essentia and PyAV") -> None:
+        super().__init__(cause)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]}; run `pip install 'beets-tagverify[audio]'` where beets is installed"
+            " (Essentia exists for Linux on x86-64 and for macOS)"
+        )
+
+
 class Recipe(NamedTuple):
     features: str
     frame_size: int
@@ -25,16 +36,6 @@ class Recipe(NamedTuple):
         return f"{self.features}/{self.frame_size}/{FEATURES_VERSION}"
 
 
-def audio_installed() -> bool:
-    return bool(find_spec("av") and find_spec("essentia"))
-
-
-HOW_TO_INSTALL = (
-    "analysing audio needs Essentia and PyAV: run `pip install 'beets-tagverify[audio]'` where beets is"
-    " installed. Essentia has wheels for Linux on x86-64 and for macOS only."
-)
-
-
 def require_audio() -> None:
-    if not audio_installed():
-        raise Refusal(HOW_TO_INSTALL)
+    if not (find_spec("av") and find_spec("essentia")):
+        raise MissingExtra

@@ -8,6 +8,9 @@ import numpy as np
 
 from .base import Bools, Floats
 
+SURE = 0.7
+"""The probability from which a tag is proposed."""
+
 # A tag with few examples borrows its steepness from the others. These are precisions of normal priors.
 SHARED_SLOPE_PRIOR = 0.05
 OWN_SLOPE_PRIOR = 1.0

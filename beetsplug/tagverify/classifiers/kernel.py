@@ -6,12 +6,12 @@ time and memory grow in step with the tracks. With every track a landmark, the r
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from ..ragged import batches
 from .base import Bools, Floats, Ints
 
 UNSEEN = -1
@@ -30,9 +30,8 @@ class Scores(NamedTuple):
     """How far each track is from the nearest landmark."""
 
 
-def batches(chosen: Bools) -> Iterator[Ints]:
-    rows = np.flatnonzero(chosen)
-    return (rows[start : start + TRACKS_AT_ONCE] for start in range(0, len(rows), TRACKS_AT_ONCE))
+def batches_of(chosen: Bools) -> list[Ints]:
+    return batches(np.flatnonzero(chosen), TRACKS_AT_ONCE)
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class Ridge:
         grams = np.zeros((folds.max() + 1, len(whiten), len(whiten)))
         targets = np.zeros((len(grams), len(whiten), labels.shape[1]))
         for fold in range(len(grams)):
-            for rows in batches(folds == fold):
+            for rows in batches_of(folds == fold):
                 roots = np.sqrt(votes[rows], dtype=np.float32)[:, None]
                 inputs = (_kernel(space.distances(features[rows])) @ whiten * roots).astype(float)
                 grams[fold] += inputs.T @ inputs
@@ -103,7 +102,7 @@ class Ridge:
         nearest = np.empty(len(features), np.float32)
         for fold in np.unique(folds):
             weights = self.weights[fold] if 0 <= fold < len(self.weights) else self.weights.mean(axis=0)
-            for rows in batches(folds == fold):
+            for rows in batches_of(folds == fold):
                 distances = self.space.distances(features[rows])
                 values[rows], nearest[rows] = _kernel(distances) @ weights, distances.min(axis=1)
         return Scores(values, nearest)

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import make_classifier
 from .base import Bools, Classifier, Floats, Ints
-from .kernel import Scores, Space, batches
+from .kernel import Scores, Space, batches_of
 
 FITS = 3
 
@@ -34,7 +34,7 @@ class Refits:
         values, nearest = np.empty((len(features), tags), np.float32), np.empty(len(features), np.float32)
         for fold in np.unique(folds).tolist():
             models = [self.models[self.held_out_by[fold]]] if fold in self.held_out_by else self.models
-            for rows in batches(folds == fold):
+            for rows in batches_of(folds == fold):
                 values[rows] = np.mean([model.predict(features[rows]).scores for model in models], axis=0)
                 nearest[rows] = self.space.distances(features[rows]).min(axis=1)
         return Scores(values, nearest)

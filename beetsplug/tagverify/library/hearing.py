@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..audio.evidence import SoundModel, learn_sound
+from ..audio.evidence import Hearing, SoundModel, learn_sound
 from ..audio.examples import MOST_EXAMPLES
 from ..catalog import Catalog
 from ..classifiers.kernel import artist_votes, sample
-from ..ragged import Floats, Ints
+from ..ragged import Ints
 from .features import cached_features, cached_ids, features_version
 from .reading import read_catalog
 from .teachers import Teachers, teachers
@@ -31,7 +31,7 @@ class Lesson:
     model: SoundModel
     rows: Ints
     labels: csr_array
-    probabilities: Floats
+    hearing: Hearing
     """What the model says of those tracks, each with its artist held out."""
 
 
@@ -51,7 +51,7 @@ def learn_field(lib: Library, audio: AudioSettings, catalog: Catalog, taught: Te
     model = learn_sound(
         features, labels, folds, catalog.expert[rows], catalog.artist[rows], albums, audio.classifier
     )
-    return Lesson(model, rows, labels, model.probabilities(features, folds, albums)) if model else None
+    return Lesson(model, rows, labels, model.hear(features, folds, albums)) if model else None
 
 
 def parts(catalog: Catalog) -> Ints:
@@ -73,7 +73,7 @@ def tagging_accuracy(lib: Library, settings: Settings) -> list[TaggingAccuracy]:
             artists = catalog.artist[lesson.rows]
             results.append(
                 measure_tagging(
-                    field, taught.names, lesson.labels, artists, lesson.model, lesson.probabilities
+                    field, taught.names, lesson.labels, artists, lesson.model, lesson.hearing.probabilities
                 )
             )
     return results

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..audio.examples import learnable_tags
 from ..catalog import GENRES, Catalog
 from ..ragged import Ints, Mask
 from ..tags.junk import junk_reason
-from ..tags.vocabulary import encode
+from ..tags.vocabulary import FieldTags, encode
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -26,11 +27,19 @@ ENOUGH_COVERAGE = 0.9
 class Teachers:
     rows: Ints
     """Rows of the catalog, ascending. Each holds a tag."""
-    labels: csr_array
-    """`rows` by all the field's tags, numbered as `encode` does."""
-    keys: Sequence[str]
-    names: Sequence[str]
+    tags: FieldTags
+    trusted: csr_array
+    """All tracks by `tags`, without what is doubted, predicted or junk."""
     experts_only: bool
+
+    @cached_property
+    def labels(self) -> csr_array:
+        """`rows` by `tags`."""
+        return self.trusted[self.rows]
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.tags.names
 
 
 def teachers(catalog: Catalog, field: str, doubted: Mask | None = None) -> Teachers:
@@ -40,16 +49,13 @@ def teachers(catalog: Catalog, field: str, doubted: Mask | None = None) -> Teach
     """
     tags = encode(catalog, field)
     junk = np.array([junk_reason(name, field == GENRES) is not None for name in tags.names], bool)
-    labels = tags.matrix().copy()
-    labels.data[junk[labels.indices]] = False
-    labels.eliminate_zeros()
-    usable = (np.diff(labels.indptr) > 0) & ~catalog.predicted[field]
-    if doubted is not None:
-        usable &= catalog.expert | ~doubted
-    everyone, experts = np.flatnonzero(usable), np.flatnonzero(usable & catalog.expert)
+    usable = ~catalog.predicted[field] & (True if doubted is None else catalog.expert | ~doubted)
+    held = tags.tracks
+    labels = held.where(usable[held.rows] & ~junk[held.indices]).matrix(len(junk))
+    everyone = np.flatnonzero(np.diff(labels.indptr))
+    experts = everyone[catalog.expert[everyone]]
     alone = len(experts) == len(everyone)
     if len(np.unique(catalog.artist[experts])) >= ENOUGH_EXPERT_ARTISTS:
         taught = learnable_tags(labels[experts], catalog.artist[experts])
         alone |= bool(np.mean(np.diff(labels[everyone][:, taught].indptr) > 0) >= ENOUGH_COVERAGE)
-    rows = experts if alone else everyone
-    return Teachers(rows, labels[rows], tags.keys, tags.names, alone)
+    return Teachers(experts if alone else everyone, tags, labels, alone)

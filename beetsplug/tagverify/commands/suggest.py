@@ -1,0 +1,193 @@
+"""Proposes genres and moods for the tracks that lack them, or says "not sure".
+
+It learns your own tags from the expert tracks (while those are few, from all that `beet tagverify` does not
+doubt), and weighs a track's sound, its artist's other albums, the rest of its album and its other tags.
+A tag is proposed if it is at least 70% likely. The audio that this needs is analysed first.
+
+With --apply, the proposals are stored after one question. Only empty fields are filled, the new tags are
+marked as predicted and never learned from, and `beet tagundo` takes them back.
+
+With --json, each track that lacks a field gets a line with the probability of every learned tag:
+{"id": 7, "genres": {"Jazz": 0.81, ...}, "mood": {...}, "proposed": {"genres": ["Jazz"], "mood": []}}
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from beets import ui
+
+from ..audio.examples import LEAST_ARTISTS, LEAST_TRACKS
+from ..audio.recipe import MissingExtra
+from ..catalog import GENRES, Catalog
+from ..errors import Refusal
+from ..library.changes import Mender
+from ..library.features import recipe_of
+from ..library.predictions import Predictions
+from ..library.reading import read_catalog
+from ..library.selection import select
+from ..library.suggesting import (
+    Suggester,
+    Suggestion,
+    doubted,
+    examples_to_analyse,
+    fillable_fields,
+    gaps,
+    with_album_mates,
+)
+from ..library.teachers import Teachers, teachers
+from ..ragged import Ints
+from .analyze import analyse
+from .output import plural, print_json, progress, say, warn
+from .suggestion_list import Listing
+
+if TYPE_CHECKING:
+    from optparse import Values
+
+    from beets.library import Library
+    from beets.ui import CommonOptionsParser
+
+    from ..settings import Settings
+
+USAGE = "beet tagsuggest [options] [QUERY]"
+Proposals = dict[int, dict[str, Mapping[str, float]]]
+"""By row of the catalog, then field."""
+
+
+def add_options(parser: CommonOptionsParser) -> None:
+    parser.add_option("-a", "--album", action="store_true", help="match albums instead of tracks")
+    parser.add_option("--apply", action="store_true", help="store the proposals")
+    parser.add_option("-p", "--pretend", action="store_true", help="show the proposals, but change no tag")
+    parser.add_option("-y", "--yes", action="store_true", help="with --apply, do not ask")
+    parser.add_option("-w", "--write", action="store_true", help="write the tags to the files (default)")
+    parser.add_option("-W", "--nowrite", action="store_false", dest="write", help="change the database only")
+    parser.add_option("--json", action="store_true", help="print one JSON object a track")
+
+
+def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
+    applying = opts.apply and not opts.pretend
+    if applying and opts.json and not opts.yes:
+        raise Refusal("--json leaves no room for a question; add --yes to apply the proposals")
+    if not (fields := fillable_fields(settings)):
+        raise Refusal("only genres and mood can be suggested, and tagverify.fields lists neither")
+    tell = warn if opts.json else say
+    ids, catalog = select(lib, args, albums=opts.album), read_catalog(lib, settings)
+    if not (empty := gaps(catalog, fields, ids)):
+        tell(f"No track lacks {' or '.join(fields)}." if len(ids) else "No tracks match.")
+        return 0
+
+    taught = {field: teachers(catalog, field, doubted(lib, catalog)) for field in empty}
+    status = analyse_what_is_needed(lib, settings, catalog, taught, empty)
+    suggesters = {
+        field: Suggester(lib, settings, catalog, field, taught[field])
+        for field in progress(empty, len(empty), "Learning")
+    }
+    if not opts.json:  # where there is nothing to learn from, one line says so for all tracks
+        empty = {field: rows for field, rows in empty.items() if suggesters[field].filler}
+    proposals: Proposals = {}
+    listing = Listing(lib, catalog)
+    for row, found in by_track(catalog, suggesters, taught, empty):
+        if sure := {field: each.proposed for field, each in found.items() if each.proposed}:
+            proposals[row] = sure
+        if opts.json:
+            proposed = {field: list(each.proposed) for field, each in found.items()}
+            print_json(
+                {
+                    "id": int(catalog.ids[row]),
+                    **{f: each.ranked() for f, each in found.items()},
+                    "proposed": proposed,
+                }
+            )
+        else:
+            listing.add(row, found)
+    listing.show()
+
+    counts = Counter(field for sure in proposals.values() for field in sure)
+    for field, suggester in suggesters.items():
+        if field in empty and not opts.json:
+            tracks, unsure = plural(len(empty[field]), "track"), len(empty[field]) - counts[field]
+            say(f"{field}: proposed for {counts[field]:,} of {tracks}; not sure of {unsure:,}.")
+        tell(basis(catalog, suggester, taught[field]))
+    if proposals and applying:
+        return max(status, apply(lib, catalog, proposals, opts, tell))
+    if proposals and not opts.json:
+        say("Nothing has been changed." if opts.apply else "Next: add --apply to store the proposals.")
+    return status
+
+
+def analyse_what_is_needed(
+    lib: Library,
+    settings: Settings,
+    catalog: Catalog,
+    taught: Mapping[str, Teachers],
+    empty: Mapping[str, Ints],
+) -> int:
+    """Gives the exit status: 1 if some audio could not be used."""
+    needed = [
+        np.union1d(examples, catalog.ids[with_album_mates(catalog, rows)])
+        for field, rows in empty.items()
+        if len(examples := examples_to_analyse(catalog, taught[field]))
+    ]
+    try:
+        return int(
+            bool(needed) and analyse(lib, np.concatenate(needed), [recipe_of(settings.audio)]).skipped > 0
+        )
+    except MissingExtra as missing:
+        warn(f"Going on without the sound that is not cached: {missing}")
+        return 1
+
+
+def by_track(
+    catalog: Catalog,
+    suggesters: Mapping[str, Suggester],
+    taught: Mapping[str, Teachers],
+    empty: Mapping[str, Ints],
+) -> Iterator[tuple[int, dict[str, Suggestion]]]:
+    """Album by album, the rows that lack a field, each with a suggestion for every field that it lacks."""
+    order = np.argsort(catalog.album, kind="stable")
+    lacks = {field: np.isin(order, rows) for field, rows in empty.items()}
+    streams = {
+        field: suggesters[field].suggest(catalog, taught[field], order[lacks[field]]) for field in empty
+    }
+    places = np.flatnonzero(np.any(list(lacks.values()), axis=0))
+    for place in progress(places.tolist(), len(places), "Suggesting"):
+        yield int(order[place]), {field: next(streams[field]) for field in empty if lacks[field][place]}
+
+
+def basis(catalog: Catalog, suggester: Suggester, taught: Teachers) -> str:
+    """What a field was learned from, or what it would take."""
+    field, noun = suggester.field, "genre" if suggester.field == GENRES else "mood"
+    rows = suggester.examples if suggester.sound else taught.rows
+    kind = "expert track" if taught.experts_only and len(rows) else "track"
+    examples = f"{plural(len(rows), kind)} by {plural(len(np.unique(catalog.artist[rows])), 'artist')}"
+    if suggester.sound:
+        return f"The sound of {plural(len(suggester.sound.tags), noun)} was learned from {examples}."
+    needs = (
+        f"at least {LEAST_TRACKS} analysed tracks by {LEAST_ARTISTS} artists for each of two {noun}s or more"
+    )
+    if len(rows):
+        return f"No {noun} was learned by its sound. That takes {needs}; {examples} have a {noun}."
+    files = "" if field == GENRES else ", or `beet tagverify --read-moods` if your files hold moods"
+    return f"There is no {noun} to learn from. It takes {needs}: use `beet modify QUERY {field}=NAME`{files}."
+
+
+def apply(
+    lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, tell: Callable[[str], None]
+) -> int:
+    write = ui.should_write(opts.write)
+    where = "the library and the files" if write else "the library"
+    question = f"Store the proposals for {plural(len(proposals), 'track')} in {where} (y/n)?"
+    if not opts.yes and not ui.input_yn(question, require=True):
+        return 0
+    mender = Mender(lib, "tagsuggest --apply", write, lambda skip: warn(str(skip)))
+    predictions = Predictions(lib, catalog)
+    mender.apply(predictions.changes(progress(proposals.items(), len(proposals), "Tagging")))
+    if predictions.moods_in_files:
+        left = plural(predictions.moods_in_files, "track")
+        tell(f"Gave no mood to {left} whose files have one; `beet tagverify --read-moods` reads those.")
+    undo = " `beet tagundo` takes it back." if mender.outcome.changed else ""
+    tell(f"Tagged {plural(len(mender.outcome.changed), 'track')}.{undo}")
+    return int(bool(mender.outcome.skipped))
