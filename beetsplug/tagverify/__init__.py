@@ -6,16 +6,14 @@ Every `beet` command imports this module, so it imports nothing heavy.
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING
 
 from beets import config
 from beets.plugins import BeetsPlugin
 
 from .commands import COMMANDS, Command
+from .hooks import Hooks
 from .library import queries
-
-if TYPE_CHECKING:
-    from .settings import Settings
+from .settings import Settings, parse_settings
 
 
 class TagVerifyPlugin(BeetsPlugin):
@@ -27,13 +25,17 @@ class TagVerifyPlugin(BeetsPlugin):
     def __init__(self) -> None:
         super().__init__("tagverify")
         self.settings = cache(read_settings)
+        hooks = Hooks(self.settings, self._log)
+        self.early_import_stages = [hooks.import_stage]
+        self.register_listener("library_opened", hooks.library_opened)
+        self.register_listener("import_task_files", hooks.import_task_files)
+        self.register_listener("write", hooks.write)
+        self.register_listener("cli_exit", hooks.cli_exit)
 
     def commands(self) -> list[Command]:
         return [Command(name, self.settings) for name in COMMANDS]
 
 
 def read_settings() -> Settings:
-    """Read on first use, so that a mistake in them stops none of beets' own commands."""
-    from .settings import parse_settings
-
+    """Not read at load, where a mistake in them would cost the user the whole plugin."""
     return parse_settings(*(values for values, _ in config["tagverify"].resolve()))

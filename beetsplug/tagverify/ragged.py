@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -91,3 +91,29 @@ def find(sorted_keys: Ints, keys: Ints) -> tuple[Ints, Mask]:
         return np.zeros(len(keys), np.int64), np.zeros(len(keys), bool)
     places = np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)
     return places, sorted_keys[places] == keys
+
+
+def largest(groups: Ints, values: Floats, size: int) -> tuple[Floats, Ints]:
+    """Each group's largest value and the first place that has it; 0 and -1 where none is positive."""
+    best, places = np.zeros(size, values.dtype), np.full(size, -1)
+    np.maximum.at(best, groups, values)
+    winners = np.flatnonzero((values > 0) & (values == best[groups]))[::-1]
+    places[groups[winners]] = winners
+    return best, places
+
+
+def summed(rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int]) -> Floats:
+    """A dense table of sums. Entries whose column is negative are left out."""
+    cells = np.where(columns < 0, shape[0] * shape[1], rows * shape[1] + columns)
+    table = np.zeros(shape[0] * shape[1] + 1, np.float32)
+    np.add.at(table, cells, values.astype(np.float32))
+    return table[:-1].reshape(shape)
+
+
+def batches(rows: Ints, size: int) -> list[Ints]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def totals(groups: Ints, values: Floats, size: int) -> Floats:
+    """Each group's sum. `bincount` alone gives integers when there are no values."""
+    return np.bincount(groups, values, size).astype(float, copy=False)

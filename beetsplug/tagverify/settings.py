@@ -45,6 +45,12 @@ class Settings:
     paper: PaperSettings = PaperSettings()
     audio: AudioSettings = AudioSettings()
 
+    @property
+    def signature(self) -> str:
+        """The settings that verdicts depend on."""
+        own = self.paper if self.method == "paper" else (self.audio.features, self.audio.frame_size)
+        return repr((self.fields, self.expert_query, self.method, own))
+
 
 Parser = Callable[[str, Any], Any]
 

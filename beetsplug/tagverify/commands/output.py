@@ -6,22 +6,20 @@ import json
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from beets import ui
 
+from ..text import plural, printable
+
+__all__ = ["plural", "print_json", "printable", "progress", "say", "stages", "table", "warn", "width"]
+
 T = TypeVar("T")
-# Controls, line breaks, direction overrides, and the surrogates that stand for undecodable bytes.
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 COLOUR = re.compile("\x1b\\[[0-9;]*m")
 NUMBER = re.compile(r"[-+]?[\d.,]+%?( ?± ?[\d.]+)?|-")
 SECONDS_BEFORE_PROGRESS = 1
-
-
-def printable(text: str) -> str:
-    """Shows control characters as escapes, so that they cannot drive the terminal."""
-    return UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def say(*lines: str) -> None:
@@ -37,10 +35,6 @@ def print_json(*rows: Any) -> None:
     """One object a line. Pass many at once: each call flushes."""
     if rows:
         say(*map(json.dumps, rows))
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def width(text: str) -> int:
@@ -70,3 +64,25 @@ def progress(steps: Iterable[T], total: int | None = None, label: str = "") -> I
     from tqdm import tqdm
 
     yield from tqdm(steps, desc=label, total=total, unit="", leave=False, delay=SECONDS_BEFORE_PROGRESS)
+
+
+@contextmanager
+def stages(count: int) -> Iterator[Callable[[str], None]]:
+    """Gives a function that names each stage of long work as it begins, on a terminal."""
+    names: list[str] = []
+
+    def begin(name: str) -> None:
+        names.append(name)
+        if sys.stderr.isatty():
+            print(
+                f"\r\x1b[K[{(len(names) - 1) % count + 1}/{count}] {name}...",
+                end="",
+                file=sys.stderr,
+                flush=True,
+            )
+
+    try:
+        yield begin
+    finally:
+        if names and sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

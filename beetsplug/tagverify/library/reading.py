@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,13 @@ from .sql import IN_LIST, as_list, atomic, numbers
 
 CONTEXT_FIELDS = ("label", "style")
 # Text is joined in SQL and split here, at bytes that UTF-8 never uses.
-END, GAP = b"\xff", b"\xfe"
+END, GAP = "\udcff", "\udcfe"
+IDENTITY = ("nullif(album_id, 0)", "artist", "albumartist", "album")
+ABOUT = (
+    *IDENTITY,
+    "CAST(iif(original_year > 0, original_year, year) AS INTEGER)",
+    "iif(album_id, '', title)",
+)
 Run = Callable[[str, Sequence[Any]], Sequence[Any]]
 Texts = tuple[Ints, list[str]]
 """A code for each track, and the text of each code."""
@@ -51,78 +58,64 @@ def read_other_library(path: str, settings: Settings) -> Catalog:
         raise Refusal(f"cannot read {path} as a beets library: {error}") from None
 
 
+def read_identities(lib: Library, ids: Ints | None = None) -> tuple[Ints, Ints]:
+    """Item ids, and for each a hash of its artist's key, of its album, and of its album's title."""
+    with lib.transaction() as tx:
+        found, [(codes, rows)] = Reader(tx.query, ids).columns([IDENTITY])
+    hashes = []
+    for row in rows:
+        album_id, artist, album_artist, title = row.split(GAP)
+        album = album_id or row
+        hashes.append(
+            (
+                hash(artist_key(artist, album_artist) or album),
+                hash(album),
+                hash(release_key(title, "") or album),
+            )
+        )
+    return found, np.array(hashes, np.int64).reshape(-1, 3)[codes].T
+
+
 class Reader:
     def __init__(self, run: Run, ids: Ints | None = None) -> None:
         self.run = run
         self.filter = "IS NOT NULL" if ids is None else IN_LIST
         self.values = [] if ids is None else [as_list(ids)]
 
-    def catalog(self, fields: Sequence[str], chosen: Ints | None = None) -> Catalog:
-        columns = {row[1] for row in self.run("PRAGMA table_info(items)", ())}
-        # A library that an older beets last opened has one genre a track.
-        fixed = {f: f if f in columns else f.removesuffix("s") for f in fields if f in Item._fields}
-        context = [field for field in CONTEXT_FIELDS if field in columns and field not in fields]
-        about = [
-            "ifnull(album_id, 0)",
-            "ifnull(CAST(iif(original_year > 0, original_year, year) AS INTEGER), 0)",
-            *map(text, ["artist", "albumartist", "album", "iif(album_id, '', title)", *context]),
-        ]
-        joined = [" || x'fe' || ".join(about), *map(text, fixed.values())]
-        [(id_list, *blobs)] = self.run(
-            f"SELECT group_concat(id), {', '.join(map(concatenated, joined))}"
+    def columns(self, groups: Sequence[Sequence[str]]) -> tuple[Ints, list[Texts]]:
+        """Item ids, and for each group of expressions their values joined by `GAP`."""
+        [(ids, *blobs)] = self.run(
+            f"SELECT group_concat(id), {', '.join(map(concatenated, groups))}"
             f" FROM (SELECT * FROM items WHERE id {self.filter} ORDER BY id)",
             self.values,
         )
-        ids = numbers(id_list)
-        codes, distinct = interned(blobs[0])
-        cells = [[cell.decode(errors="replace") for cell in row.split(GAP)] for row in distinct]
-        album_ids, years = (np.array([int(row[i]) for row in cells], np.int64)[codes] for i in (0, 1))
-        flexible = self.flexible([*(f for f in fields if f not in fixed), *MARK_FIELDS], ids, album_ids)
-        stored = flexible | {f: decoded(blob) for f, blob in zip(fixed, blobs[1:], strict=True)}
-        tags = {field: column(stored[field]) for field in fields}
+        return numbers(ids), list(map(decoded, blobs))
 
-        album_keys = [row[0] if row[0] != "0" else f"single {place}" for place, row in enumerate(cells)]
-        album, names = numbered(album_keys)
-        titles = {
-            key: f"{r[3] or r[2]} - {r[4]}" if r[0] != "0" else f"{r[2]} - {r[5]}"
-            for key, r in zip(album_keys, cells, strict=True)
-        }
-        artist, artist_keys = numbered(
-            [
-                artist_key(row[2], row[3]) or f" {titles[key]}"
-                for key, row in zip(album_keys, cells, strict=True)
-            ]
+    def catalog(self, fields: Sequence[str], chosen: Ints | None = None) -> Catalog:
+        """`chosen` are the items that `expert_query` matches."""
+        present = {row[1] for row in self.run("PRAGMA table_info(items)", ())}
+        # A library that an older beets last opened has `genre` for `genres`.
+        fixed = {f: f if f in present else f.removesuffix("s") for f in fields if f in Item._fields}
+        context = {f: f for f in CONTEXT_FIELDS if f in present and f not in fields}
+        ids, ((codes, rows), *texts) = self.columns([ABOUT, *([name] for name in (fixed | context).values())])
+        placing = placed([row.split(GAP) for row in rows], codes)
+        stored = dict(zip(fixed | context, texts, strict=True))
+        stored |= self.flexible(
+            [*(f for f in fields if f not in fixed), *MARK_FIELDS], ids, placing["album_ids"]
         )
-        release, _ = numbered(
-            [release_key(r[4], r[1]) or f" {key}" for key, r in zip(album_keys, cells, strict=True)]
-        )
-        expert = by_text(stored[EXPERT], is_yes) & ~by_stamp(
-            stored[REVIEWED], tags, lambda s, t: not holds(s, t)
-        )
-        if chosen is not None:
-            expert |= np.isin(ids, chosen) & (
-                by_text(stored[EXPERT], is_yes) | ~by_text(stored[EXPERT], bool)
-            )
+        tags = {field: column(stored[field]) for field in fields}
+        marked, unmarked = by_text(stored[EXPERT], is_yes), ~by_text(stored[EXPERT], bool)
+        expert = marked & ~by_stamp(stored[REVIEWED], tags, lambda stamp, held: not holds(stamp, held))
         return Catalog(
             ids=ids,
-            album_ids=album_ids,
-            album=album[codes],
-            album_names=[titles[key] for key in names],
-            release=release[codes],
-            artist=artist[codes],
-            artist_keys=artist_keys,
-            year=years,
-            expert=expert,
+            **placing,
+            expert=expert if chosen is None else expert | (np.isin(ids, chosen) & (marked | unmarked)),
             kept=by_stamp(stored[KEPT], tags, holds),
             tags=tags,
             predicted={
-                f: by_stamp(stored[PREDICTED], tags, lambda s, t, f=f: f in holding(s, t)) for f in fields
-            },  # type: ignore[misc]
-            context={
-                field: column((found[codes], texts))
-                for place, field in enumerate(context, 6)
-                for found, texts in [numbered([row[place] for row in cells])]
+                field: by_stamp(stored[PREDICTED], tags, partial(holds_for, field)) for field in fields
             },
+            context={field: column(stored[field]) for field in context},
         )
 
     def flexible(self, fields: Sequence[str], ids: Ints, album_ids: Ints) -> dict[str, Texts]:
@@ -146,19 +139,41 @@ class Reader:
         self, table: str, fields: Sequence[str], owners: str, values: Sequence[Any]
     ) -> dict[str, tuple[Ints, Texts]]:
         rows = self.run(
-            f"SELECT key, group_concat(entity_id), {concatenated(text('value'))} FROM {table}"
+            f"SELECT key, group_concat(entity_id), {concatenated(['value'])} FROM {table}"
             f" WHERE key {IN_LIST} AND entity_id {owners} GROUP BY key",
             [as_list(fields), *values],
         )
         return {key: (numbers(entities), decoded(blob)) for key, entities, blob in rows}
 
 
-def text(expression: str) -> str:
-    return f"ifnull({expression}, '')"
+def placed(rows: list[list[str]], codes: Ints) -> dict[str, Any]:
+    """The catalog's columns that come of `ABOUT`, whose distinct rows these are."""
+    albums, artists, releases, names = [], [], [], {}
+    for place, (album_id, artist, album_artist, title, year, single) in enumerate(rows):
+        album = album_id or f"single {place}"
+        names[album] = name = f"{album_artist or artist} - {title}" if album_id else f"{artist} - {single}"
+        albums.append(album)
+        artists.append(artist_key(artist, album_artist) or f" {name}")
+        releases.append(release_key(title, year) or album)
+    artist_codes, artist_keys = numbered(artists)
+    return {
+        "album_ids": np.array([int(row[0] or 0) for row in rows], np.int64)[codes],
+        "album": numbered(albums)[0][codes],
+        "album_names": list(names.values()),
+        "release": numbered(releases)[0][codes],
+        "artist": artist_codes[codes],
+        "artist_keys": artist_keys,
+        "year": np.array([int(row[4] or 0) for row in rows], np.int64)[codes],
+    }
 
 
-def concatenated(expression: str) -> str:
-    return f"CAST(group_concat({expression} || x'ff', '') AS BLOB)"
+def concatenated(expressions: Sequence[str]) -> str:
+    joined = " || x'fe' || ".join(f"ifnull({expression}, '')" for expression in expressions)
+    return f"CAST(group_concat({joined} || x'ff', '') AS BLOB)"
+
+
+def holds_for(field: str, stamp: str, tags: dict[str, Any]) -> bool:
+    return field in holding(stamp, tags)
 
 
 def numbered(keys: Sequence[Any]) -> tuple[Ints, list[Any]]:
@@ -166,13 +181,8 @@ def numbered(keys: Sequence[Any]) -> tuple[Ints, list[Any]]:
     return np.fromiter(map(distinct.__getitem__, keys), np.int64, len(keys)), list(distinct)
 
 
-def interned(blob: bytes | None) -> tuple[Ints, list[bytes]]:
-    return numbered((blob or b"").split(END)[:-1])
-
-
 def decoded(blob: bytes | None) -> Texts:
-    codes, distinct = interned(blob)
-    return codes, [value.decode(errors="replace") for value in distinct]
+    return numbered((blob or b"").decode(errors="surrogateescape").split(END)[:-1])
 
 
 def column(texts: Texts) -> Column:

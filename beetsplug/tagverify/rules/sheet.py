@@ -6,7 +6,7 @@ are tagged alike. A *claim* is one tag on one part: the thing that can be wrong.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -54,10 +54,12 @@ class Sheet:
     tokens: Tokens
     parts: Parts
     part: Ints
-    """Each unit's part. `size`, `expert` and `held` go by unit too."""
+    """Each unit's part. The rest go by unit too."""
     size: Ints
     expert: Mask
     held: Ragged
+    origin: Ints
+    """The library's unit that this one is or was copied from."""
 
     @cached_property
     def claims(self) -> Claims:
@@ -89,7 +91,9 @@ class Sheet:
     @cached_property
     def tagged(self) -> Floats:
         """Parts by fields: how many tracks have a tag."""
-        return np.stack([np.bincount(self.part, self.size * (n > 0), len(self.parts)) for n in self.unit_tags.T], 1)
+        return np.stack(
+            [np.bincount(self.part, self.size * (n > 0), len(self.parts)) for n in self.unit_tags.T], 1
+        )
 
     @cached_property
     def share(self) -> Floats:
@@ -103,9 +107,28 @@ class Sheet:
 
     def where(self, entries: Mask) -> Sheet:
         """The same albums with only these entries of `held`."""
-        if entries.all():
-            return self
-        return Sheet(self.tokens, self.parts, self.part, self.size, self.expert, self.held.where(entries))
+        return self if entries.all() else replace(self, held=self.held.where(entries))
+
+    @cached_property
+    def album_units(self) -> Ragged:
+        albums = self.parts.album
+        return Ragged.grouped(albums[self.part], np.arange(len(self.part)), int(albums.max(initial=-1)) + 1)
+
+    @cached_property
+    def whole_albums(self) -> Sheet:
+        """The same tracks with each album as one part, numbered as the albums are."""
+        leaders = np.zeros(len(self.album_units), np.int64)
+        leaders[self.parts.album] = np.arange(len(self.parts))
+        return replace(self, parts=self.parts.take(leaders), part=self.parts.album[self.part])
+
+    def copies(self, albums: Ints) -> Sheet:
+        """These albums, each under a new number: its place in `albums`, which may repeat."""
+        copy, places = self.album_units.spread(albums)
+        units = self.album_units.indices[places]
+        first, part = distinct_rows(copy, self.part[units])
+        parts = replace(self.parts.take(self.part[units[first]]), album=copy[first])
+        size, expert, origin = self.size[units], self.expert[units], self.origin[units]
+        return Sheet(self.tokens, parts, part, size, expert, self.held.take(units), origin)
 
 
 def lay_out(catalog: Catalog, tokens: Tokens) -> tuple[Sheet, Ints]:
@@ -116,4 +139,6 @@ def lay_out(catalog: Catalog, tokens: Tokens) -> tuple[Sheet, Ints]:
     about = (catalog.album, catalog.artist, catalog.release, catalog.year.clip(0, 9999), catalog.folds)
     parts = Parts(*(column[leaders] for column in about), home=np.arange(len(leaders)))  # type: ignore[misc]
     held = tokens.held([column[first] for column in codes])
-    return Sheet(tokens, parts, part[first], np.bincount(unit), catalog.expert[first], held), unit
+    return Sheet(
+        tokens, parts, part[first], np.bincount(unit), catalog.expert[first], held, np.arange(len(first))
+    ), unit

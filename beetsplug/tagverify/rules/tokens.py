@@ -35,7 +35,9 @@ class Tokens:
             decades, codes = np.unique(catalog.year // 10 * 10, return_inverse=True)
             names = [(f"{decade}s",) if 1000 <= decade < 3000 else () for decade in decades.tolist()]
             columns = {**columns, **catalog.context, DECADE: Column(codes, names)} | columns
-        return cls({f: encode_column(column, f, catalog.expert) for f, column in columns.items()}, list(catalog.tags))
+        return cls(
+            {f: encode_column(column, f, catalog.expert) for f, column in columns.items()}, list(catalog.tags)
+        )
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from ..ragged import Floats, Ints, find
+
+STRONGEST_RULES = 60
 
 
 class Flag(IntEnum):
@@ -55,6 +58,28 @@ class Doubt:
     def why(self) -> str:
         return f"{self.tag}: {self.reason}"
 
+    def rank(self) -> tuple[int, float, int]:
+        return -self.flag, self.score, self.ids[0]
+
+
+class Statement(NamedTuple):
+    weight: float
+    """Positive for the tags, negative against."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """All that was said for and against a tag on an album; in the paper's method, a set of tags."""
+
+    album: int
+    name: str
+    tag: str
+    score: float
+    statements: Sequence[Statement]
+    rules: Sequence[Statement] = ()
+    """The single rules behind the statement on other tags, each with the log of its lift."""
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -79,6 +104,8 @@ class Judgement:
     ids: Ints
     albums: Ints
     """Tracks of one album share a number; a singleton has its own."""
+    album_ids: Ints
+    """beets' own; 0 for a singleton."""
     flags: Ints
     scores: Floats
     """Weighted: the probability that the tags are right, NaN if there are none. Paper: its whole score."""
@@ -106,6 +133,7 @@ class Judgement:
             self,
             ids=self.ids[rows],
             albums=self.albums[rows],
+            album_ids=self.album_ids[rows],
             flags=self.flags[rows],
             scores=self.scores[rows],
             field_flags={field: flags[rows] for field, flags in self.field_flags.items()},

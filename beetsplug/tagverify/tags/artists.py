@@ -9,11 +9,33 @@ from .folding import fold
 
 NOBODY = frozenset(
     fold(name)
-    for name in (
-        "Various Artists; Various Artist; Various; VA; Varios; Varios Artistas; Artistes divers; Divers; Artisti Vari;"
-        " Verschiedene; Verschiedene Interpreten; Diverse; Разные исполнители; ヴァリアス・アーティスト; 群星; Compilation;"
-        " Unknown; Unknown Artist; No Artist; Artist; Anonymous; Traditional; Soundtrack; Original Soundtrack; OST"
-    ).split(";")
+    for name in [
+        "Various Artists",
+        " Various Artist",
+        " Various",
+        " VA",
+        " Varios",
+        " Varios Artistas",
+        " Artistes divers",
+        " Divers",
+        " Artisti Vari",
+        " Verschiedene",
+        " Verschiedene Interpreten",
+        " Diverse",
+        " Разные исполнители",
+        " ヴァリアス・アーティスト",
+        " 群星",
+        " Compilation",
+        " Unknown",
+        " Unknown Artist",
+        " No Artist",
+        " Artist",
+        " Anonymous",
+        " Traditional",
+        " Soundtrack",
+        " Original Soundtrack",
+        " OST",
+    ]
 ) | {""}
 UNTITLED = frozenset(map(fold, ["", "Unknown", "Unknown Album", "Untitled", "Album", "Non-Album", "Singles"]))
 GUEST = re.compile(r"\s[(\[]?(?:feat|ft|featuring)\b.*", re.IGNORECASE)

@@ -19,7 +19,10 @@ BROAD_FAMILY = 100
 def heads() -> frozenset[str]:
     """Words that end the names of several genres, such as rock, pop and jazz."""
     endings = Counter(words(name)[-1] for name in known_genres().values() if len(words(name)) > 1)
-    return frozenset(word for word, count in endings.items() if count >= 4 and len(word) >= SHORTEST_HEAD) - FILLERS
+    return (
+        frozenset(word for word, count in endings.items() if count >= 4 and len(word) >= SHORTEST_HEAD)
+        - FILLERS
+    )
 
 
 @lru_cache(maxsize=1 << 15)
@@ -29,7 +32,9 @@ def stems(name: str) -> frozenset[str]:
     for word in words(name):
         for cut in range(1, len(word)):
             found.update(piece for piece in (word[:cut], word[cut:]) if piece in heads())
-    return frozenset(stem.removesuffix("s") for stem in found - FILLERS if len(stem) > 1 or not stem.isascii())
+    return frozenset(
+        stem.removesuffix("s") for stem in found - FILLERS if len(stem) > 1 or not stem.isascii()
+    )
 
 
 @cache

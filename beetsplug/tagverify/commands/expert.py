@@ -1,0 +1,177 @@
+"""Marks the tracks that match QUERY as expert: you vouch for their tags, and they
+outweigh the rest. With no query, shows what the experts cover, and which of
+them contradict the rest of the library."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from optparse import Values
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import Refusal
+from ..library.expert_marks import mark, unmark
+from ..library.judging import current_method
+from ..library.models import sound_of
+from ..library.reading import read_catalog
+from ..library.selection import select
+from ..rules.case import Case
+from ..rules.experts import coverage, suggest
+from .output import plural, print_json, printable, say, stages, table
+from .verdict_list import SHOWN_ALBUMS, doubt_lines, doubt_row
+
+if TYPE_CHECKING:
+    from beets.library import Library
+    from beets.ui import CommonOptionsParser
+
+    from ..catalog import Catalog
+    from ..ragged import Ints
+    from ..rules.verdicts import Judgement
+    from ..settings import Settings
+
+USAGE = "%prog [options] [QUERY]"
+SHOWN_TAGS = 5
+
+
+def add_options(parser: CommonOptionsParser) -> None:
+    add = parser.add_option
+    add("-a", "--album", action="store_true", help="match albums, not tracks")
+    add("-r", "--remove", action="store_true", help="unmark the tracks; needs a query")
+    add("-p", "--pretend", action="store_true", help="show what would be marked, and change nothing")
+    add("--suggest", type="int", metavar="N", help="list the N albums that would best represent the library")
+    add("--json", action="store_true", help="print the coverage or the suggestions as lines of JSON")
+
+
+def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None:
+    args = [part for part in args if part.strip()]
+    if opts.remove and (not args or opts.suggest is not None):
+        raise Refusal(
+            "--remove needs a query, and no --suggest. To unmark all, use the query tagverify_expert:1"
+        )
+    if opts.suggest is not None and opts.suggest < 1:
+        raise Refusal("--suggest needs a number of albums, such as 20")
+    ids = select(lib, args, opts.album)
+    if args and not len(ids):
+        raise Refusal(f"no {'album' if opts.album else 'track'} matches {' '.join(args)}")
+    if opts.suggest:
+        show_suggestions(lib, settings, ids, opts)
+    elif args:
+        change_marks(lib, settings, ids, opts)
+    else:
+        show_coverage(lib, settings, opts)
+
+
+def change_marks(lib: Library, settings: Settings, ids: Ints, opts: Values) -> None:
+    catalog = read_catalog(lib, settings, ids)
+    if opts.remove:
+        catalog = catalog.take(np.flatnonzero(catalog.expert))
+    if not opts.pretend:
+        unmark(lib, settings, catalog.ids) if opts.remove else mark(lib, ids)
+    if opts.json:
+        print_json(*({"id": item, "expert": not opts.remove} for item in catalog.ids.tolist()))
+        return
+    names = [printable(catalog.album_names[album]) for album in np.unique(catalog.album).tolist()]
+    verb = (
+        ("Would unmark" if opts.remove else "Would mark")
+        if opts.pretend
+        else "Unmarked"
+        if opts.remove
+        else "Marked"
+    )
+    shown = names if opts.pretend or len(names) <= SHOWN_ALBUMS else [*names[:SHOWN_ALBUMS], "..."]
+    say(
+        f"{verb} {plural(len(catalog), 'track')} on {plural(len(names), 'album')}{':' if names else '.'}",
+        *(f"  {name}" for name in shown),
+    )
+
+
+def examine(
+    lib: Library, settings: Settings, catalog: Catalog, trust_experts: bool
+) -> tuple[Case, Judgement]:
+    """Always by the weighted method, which can judge with no experts."""
+    settings = replace(settings, method="weighted")
+    with stages(2) as step:
+        step("learning")
+        method = current_method(lib, settings, catalog)
+        step("judging")
+        return Case(catalog, None), method.judge(
+            catalog, sound_of(lib, settings, catalog), trust_experts=trust_experts
+        )
+
+
+def show_suggestions(lib: Library, settings: Settings, ids: Ints, opts: Values) -> None:
+    catalog = read_catalog(lib, settings)
+    case, judgement = examine(lib, settings, catalog, trust_experts=True)
+    rows = []
+    for candidate in suggest(case, judgement, opts.suggest, np.unique(catalog.album[catalog.rows_of(ids)])):
+        row = int(np.argmax(catalog.album == candidate.album))
+        query = f"album_id:{catalog.album_ids[row]}" if catalog.album_ids[row] else f"id:{catalog.ids[row]}"
+        rows.append(
+            {
+                "query": query,
+                "album": catalog.album_names[candidate.album],
+                "tags": candidate.tags,
+                "artist_albums": candidate.artist_albums,
+            }
+        )
+    if opts.json:
+        print_json(*rows)
+    elif not rows:
+        say("No album is left to suggest.")
+    else:
+        cells = [
+            [str(row["query"]), printable(str(row["album"])), printable("; ".join(row["tags"]))]
+            for row in rows
+        ]
+        say(*table([["query", "album", "tags"], *cells]), "")
+        say(
+            f"Check their tags, then mark those that are right: `beet tagexpert {' , '.join(c[0] for c in cells[:2])}`"
+        )
+
+
+def show_coverage(lib: Library, settings: Settings, opts: Values) -> None:
+    catalog = read_catalog(lib, settings)
+    if not catalog.expert.any():
+        if not opts.json:
+            say(
+                "No track is marked expert. Mark some with `beet tagexpert QUERY`; `beet tagexpert --suggest 20` names good ones."
+            )
+        return
+    case, judgement = examine(lib, settings, catalog, trust_experts=False)
+    judgement = judgement.only(catalog.ids[catalog.expert])
+    if opts.json:
+        print_json(*map(asdict, coverage(case)))
+        print_json(
+            *({"album": doubt.name, "ids": doubt.ids, **doubt_row(doubt)} for doubt in judgement.doubts)
+        )
+    else:
+        say(*coverage_lines(case, judgement))
+
+
+def coverage_lines(case: Case, experts: Judgement) -> Iterator[str]:
+    albums, share = len(np.unique(experts.albums)), len(experts.ids) / len(case.catalog)
+    yield f"Experts: {plural(len(experts.ids), 'track')} on {plural(albums, 'album')}, {share:.1%} of the library."
+    for field in coverage(case):
+        yield printable(
+            f"  {field.field}: {field.covered_tags:,} of {plural(field.tags, 'tag')}, which cover {field.covered_share:.0%} of the tagged tracks"
+        )
+        if field.missing:
+            yield printable(
+                "    most missed: "
+                + ", ".join(
+                    f"{tag} ({plural(tracks, 'track')})" for tag, tracks in field.missing[:SHOWN_TAGS]
+                )
+            )
+    doubtful = experts.by_album()
+    yield ""
+    yield (
+        f"{plural(len(doubtful), 'expert album')} at odds with the rest:"
+        if doubtful
+        else "No expert album contradicts the rest."
+    )
+    for doubts in doubtful[:SHOWN_ALBUMS]:
+        yield from doubt_lines(experts, doubts)
+    if len(doubtful) > SHOWN_ALBUMS:
+        yield "--json lists them all."

@@ -1,0 +1,89 @@
+"""Lists the learned rules, for and against, most telling first. With TAG, only
+those that name it.
+
+Support is the share of albums that have both sides, and confidence the share
+of those with the left side that have the right. A lift above 1 speaks for the
+right side, and one below 1 against it. The paper's method counts expert tracks."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from difflib import get_close_matches
+from optparse import Values
+from typing import TYPE_CHECKING
+
+from ..errors import Refusal
+from ..library.judging import current_method
+from ..library.reading import read_catalog
+from ..rules.tokens import Tokens
+from ..settings import METHODS, Settings, choice
+from ..tags.folding import fold
+from .output import print_json, printable, say, stages, table
+
+if TYPE_CHECKING:
+    from beets.library import Library
+    from beets.ui import CommonOptionsParser
+
+    from ..catalog import Catalog
+    from ..rules.verdicts import Rule
+
+USAGE = "%prog [options] [TAG]"
+SHOWN_RULES = 20
+
+
+def add_options(parser: CommonOptionsParser) -> None:
+    add = parser.add_option
+    add(
+        "-n",
+        "--limit",
+        type="int",
+        metavar="N",
+        help=f"list N rules (default {SHOWN_RULES}, all with --json; 0 for all)",
+    )
+    add("--json", action="store_true", help="print each rule as a line of JSON")
+    add("--method", help="show the rules of `weighted` or `paper`, not of the configured method")
+
+
+def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None:
+    if opts.limit is not None and opts.limit < 0:
+        raise Refusal("--limit must be 0 or more")
+    if opts.method:
+        settings = replace(settings, method=choice("--method", opts.method, METHODS))
+    limit = (None if opts.json else SHOWN_RULES) if opts.limit is None else opts.limit or None
+    with stages(2) as step:
+        step("reading")
+        catalog = read_catalog(lib, settings)
+        about = {key_of(" ".join(args), catalog)} if args else None
+        step("learning")
+        rules = current_method(lib, settings, catalog).rules(catalog, about, limit and limit + 1)
+    if opts.json:
+        print_json(*map(asdict, rules[:limit]))
+    elif not rules:
+        say("No rule has enough albums behind it yet. Each album is still compared with its artist's others.")
+    else:
+        unit = "albums" if settings.method == "weighted" else "tracks"
+        say(*table([["", "rule", unit, "support", "confidence", "lift"], *map(cells, rules[:limit])]))
+        if len(rules) > len(rules[:limit]):
+            say("There are more: add -n 0 for all, or name a tag.")
+
+
+def key_of(typed: str, catalog: Catalog) -> str:
+    """Takes a tag as the list shows it, with or without its field."""
+    tokens = Tokens.of(catalog, with_context=True)
+    names = {key: name for (_, key), name in zip(tokens.keys, tokens.names, strict=True)}
+    key = next((key for key in (fold(typed), fold(typed.partition(":")[2])) if key in names), None)
+    if key is None:
+        close = get_close_matches(fold(typed), names, 1)
+        raise Refusal(f"no track is tagged {typed}" + (f"; did you mean {names[close[0]]}?" if close else ""))
+    return key
+
+
+def cells(rule: Rule) -> list[str]:
+    return [
+        "for" if rule.lift >= 1 else "against",
+        printable(f"{' + '.join(rule.antecedent)} → {' + '.join(rule.consequent)}"),
+        f"{rule.agreeing:,} of {rule.holding:,}",
+        f"{rule.support:.1%}",
+        f"{rule.confidence:.0%}",
+        f"{rule.lift:.2f}",
+    ]

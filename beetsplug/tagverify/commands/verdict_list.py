@@ -1,0 +1,202 @@
+"""What `beet tagverify` prints."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from optparse import Values
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from beets.dbcore.query import InQuery
+from beets.util.color import colorize
+
+from ..library.fields import FLAG, PAPER_SCORE, SCORE, WHY
+from ..ragged import Ints, batches
+from ..rules.verdicts import Doubt, Explanation, Flag, Judgement, rates
+from .output import plural, print_json, printable, say, table
+
+if TYPE_CHECKING:
+    from beets.library import Library
+
+SHOWN_ALBUMS = 7
+ORDER = (Flag.PTA, Flag.GTA, Flag.STA, Flag.ZTA)
+BATCH = 900
+Explained = Mapping[int, Sequence[Explanation]]
+
+
+def limit_of(opts: Values) -> int | None:
+    return SHOWN_ALBUMS if opts.limit is None else opts.limit or None
+
+
+def to_explain(judgement: Judgement, opts: Values, queried: bool) -> list[int]:
+    """The doubtful albums, worst first, and after them the others that a query asks for."""
+    albums = [doubt.album for doubt in judgement.doubts] + (judgement.albums.tolist() if queried else [])
+    return list(dict.fromkeys(albums))[: limit_of(opts)]
+
+
+def summary(
+    judgement: Judgement, opts: Values, query: list[str], stored: bool, explained: Explained | None
+) -> Iterator[str]:
+    yield judgement.basis
+    yield from rate_table(judgement)
+    albums = {doubts[0].album: doubts for doubts in judgement.by_album()}
+    shown = list(albums)[: limit_of(opts)] if explained is None else list(explained)
+    if shown:
+        yield ""
+    if explained is None and albums:
+        yield (
+            f"The worst {len(shown)} of {len(albums):,} doubtful albums:"
+            if len(shown) < len(albums)
+            else "Doubtful albums:"
+        )
+    for album in shown:
+        doubts, explanations = albums.get(album, []), (explained or {}).get(album, [])
+        if doubts:
+            yield from doubt_lines(judgement, doubts, every=explained is not None)
+        elif explanations:
+            yield printable(explanations[0].name)
+        for explanation in explanations:
+            yield from explanation_lines(judgement, explanation)
+    yield ""
+    if opts.html:
+        yield f"Wrote {printable(opts.html)}."
+    yield next_step(judgement, ["-a", *query] if opts.album and query else query, stored)
+
+
+def rate_table(judgement: Judgement) -> list[str]:
+    fields = {field: flags for field, flags in judgement.field_flags.items() if flags.any()}
+    columns = {"all": judgement.flags, **(fields if len(fields) > 1 else {})}
+    counts, shares = (
+        np.bincount(judgement.flags, minlength=len(Flag)),
+        [rates(flags) for flags in columns.values()],
+    )
+    rows = [
+        [f"{flag.code}  {flag.meaning}", f"{counts[flag]:,}", *(f"{rate[flag]:.1%}" for rate in shares)]
+        for flag in ORDER
+    ]
+    return table(
+        [["", "tracks", *(map(printable, columns) if len(columns) > 1 else ["share"])], *rows], indent="  "
+    )
+
+
+def score_text(judgement: Judgement, score: float) -> str:
+    return f"{score:.2f}" if judgement.method == "weighted" else f"{score:+.0f}"
+
+
+def doubt_lines(judgement: Judgement, doubts: Sequence[Doubt], every: bool = False) -> Iterator[str]:
+    worst = doubts[0]
+    flag = colorize("text_error" if worst.flag is Flag.PTA else "text_warning", worst.flag.code)
+    tracks = plural(len({item for doubt in doubts for item in doubt.ids}), "track")
+    yield f"{flag} {score_text(judgement, worst.score)}  {printable(worst.name)} ({tracks})"
+    more = f" (and {len(doubts) - 1} more)" if len(doubts) > 1 and not every else ""
+    for doubt in doubts if every else doubts[:1]:
+        instead = f"; perhaps {doubt.replacement}" if doubt.replacement not in doubt.reason else ""
+        yield f"          {printable(doubt.why + instead)}{more}"
+
+
+def explanation_lines(judgement: Judgement, explanation: Explanation) -> Iterator[str]:
+    yield f"  {printable(explanation.tag)}: score {score_text(judgement, explanation.score)}"
+    form = "+5.1f" if judgement.method == "weighted" else "+3.0f"
+    for weight, text in explanation.statements:
+        yield f"    {weight:{form}}  {printable(text)}"
+    for lift, text in explanation.rules:
+        yield f"           lift {np.exp(lift):.2f}: {printable(text)}"
+    if not explanation.statements:
+        yield "         no rule applies"
+
+
+def next_step(judgement: Judgement, query: list[str], stored: bool) -> str:
+    if not stored:
+        return "Nothing was stored."
+    if judgement.doubts:
+        command = printable(shlex.join(["beet", "tagfix", *query]))
+        return f"Next: `{command}` to review them, or `beet ls -a tagverify:{judgement.doubts[0].flag.code}` to list them."
+    if rates(judgement.flags)[Flag.ZTA] > 0.25:
+        return "No tag is in doubt. Next: `beet taganalyze` lets the sound speak where nothing else does."
+    return "No tag is in doubt. Next: `beet tagfix` looks for spellings to merge."
+
+
+def print_rows(judgement: Judgement, by_album: bool, explained: Explained | None) -> None:
+    """A line for each track, or for each album with its worst track's verdict."""
+    doubts: dict[int, list[Doubt]] = {}
+    for doubt in judgement.doubts:
+        for owner in [doubt.album] if by_album else doubt.ids:
+            doubts.setdefault(owner, []).append(doubt)
+    members: dict[int, list[int]] = {}
+    rows = np.arange(len(judgement.ids))
+    if by_album:
+        worst_first = np.lexsort((judgement.scores, -judgement.flags))
+        rows = worst_first[np.unique(judgement.albums[worst_first], return_index=True)[1]]
+        for album, item in zip(judgement.albums.tolist(), judgement.ids.tolist(), strict=True):
+            members.setdefault(album, []).append(item)
+
+    def lines(batch: Ints) -> Iterator[dict[str, Any]]:
+        columns = (judgement.ids, judgement.albums, judgement.album_ids, judgement.flags, judgement.scores)
+        for item, album, album_id, flag, score in zip(
+            *(column[batch].tolist() for column in columns), strict=True
+        ):
+            own = doubts.get(album if by_album else item, [])
+            yield {
+                **(
+                    {"album_id": album_id or None, "ids": members[album]}
+                    if by_album
+                    else {"id": item, "album_id": album_id or None}
+                ),
+                "flag": Flag(flag).code,
+                "score": None if score != score else score,
+                "why": own[0].why if own else None,
+                "doubts": [doubt_row(doubt) for doubt in own],
+                **(
+                    {}
+                    if explained is None
+                    else {"explanations": [explanation_row(e) for e in explained.get(album, [])]}
+                ),
+            }
+
+    for batch in batches(rows, 10 * BATCH):
+        print_json(*lines(batch))
+
+
+def doubt_row(doubt: Doubt) -> dict[str, Any]:
+    return {
+        "field": doubt.field,
+        "tag": doubt.tag,
+        "reason": doubt.reason,
+        "replacement": doubt.replacement or None,
+    }
+
+
+def explanation_row(explanation: Explanation) -> dict[str, Any]:
+    return {
+        "tag": explanation.tag,
+        "score": round(explanation.score, 4),
+        "evidence": [{"weight": round(weight, 3), "text": text} for weight, text in explanation.statements],
+        "rules": [{"lift": round(float(np.exp(lift)), 3), "text": text} for lift, text in explanation.rules],
+    }
+
+
+def print_formatted(lib: Library, judgement: Judgement, opts: Values) -> None:
+    """The verdict fields are this run's, stored or not. An album shows its worst track's."""
+    worst: dict[tuple[bool, int], Doubt] = {}
+    for doubts in judgement.by_album()[: opts.limit or None]:
+        for doubt in doubts:
+            for owner in (
+                [(True, doubt.album_id)]
+                if opts.album and doubt.album_id
+                else [(False, item) for item in doubt.ids]
+            ):
+                worst.setdefault(owner, doubt)
+    owners, scores = list(worst), dict(zip(judgement.ids.tolist(), judgement.scores.tolist(), strict=True))
+    for start in range(0, len(owners), BATCH):
+        batch = owners[start : start + BATCH]
+        models = {
+            (is_album, model.id): model
+            for is_album, fetch, column in ((True, lib.albums, "albums.id"), (False, lib.items, "items.id"))
+            for model in fetch(InQuery(column, [number for kind, number in batch if kind is is_album]))
+        }
+        for owner in batch:
+            doubt, score_field = worst[owner], SCORE if judgement.method == "weighted" else PAPER_SCORE
+            score = doubt.score if owner[0] else scores[owner[1]]
+            models[owner].update({FLAG: doubt.flag.code, score_field: score, WHY: doubt.why})
+        say(*(format(models[owner], opts.format) for owner in batch))

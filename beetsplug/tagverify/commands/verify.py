@@ -1,0 +1,98 @@
+"""Learns which tags go together in your library, scores every track, stores the
+verdicts, and lists the most doubtful albums among those that match QUERY.
+
+Afterwards `beet ls tagverify:pta` lists the tracks that are probably wrong, and
+`beet ls tagverify:gta` those worth a look. No tag and no file is changed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from optparse import Values
+from typing import TYPE_CHECKING
+
+from ..errors import Refusal
+from ..library.judging import verify
+from ..library.selection import select
+from ..settings import METHODS, Settings, choice
+from . import verdict_list
+from .output import plural, progress, say, stages, warn
+
+if TYPE_CHECKING:
+    from beets.library import Library
+    from beets.ui import CommonOptionsParser
+
+    from ..ragged import Ints
+
+USAGE = "%prog [options] [QUERY]"
+STAGES = 4
+
+
+def add_options(parser: CommonOptionsParser) -> None:
+    add = parser.add_option
+    add("-a", "--album", action="store_true", help="match albums, not tracks; -f and --json then give albums")
+    add("-p", "--pretend", action="store_true", help="store nothing")
+    add("-f", "--format", help="print only the doubtful tracks, worst first, in this format, such as '$path'")
+    add("-n", "--limit", type="int", metavar="N", help="list N albums (default 7; 0 for all)")
+    add(
+        "--explain", action="store_true", help="show every rule for and against the tags of the listed albums"
+    )
+    add("--json", action="store_true", help="print each track's verdict as a line of JSON")
+    add("--html", metavar="FILE", help="also write a report page")
+    add("--method", help="try `weighted` or `paper` instead of the configured one, and store nothing")
+    add("--read-moods", action="store_true", help="first fill empty moods from the files")
+    add("--experts-from", metavar="LIBRARY.db", help="judge by another library, on the tags that both know")
+
+
+def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
+    if opts.limit is not None and opts.limit < 0:
+        raise Refusal("--limit must be 0 or more")
+    if opts.json and opts.format:
+        raise Refusal("choose either --json or --format")
+    if opts.read_moods and (opts.pretend or opts.method):
+        raise Refusal("--read-moods stores moods, so it cannot go with --pretend or --method")
+    if opts.method:
+        settings = replace(settings, method=choice("--method", opts.method, METHODS))
+    store = not (opts.pretend or opts.method)
+    other = None
+    if opts.experts_from:
+        from ..library.reading import read_other_library
+
+        other = read_other_library(opts.experts_from, settings)
+    # Selecting first refuses a bad query early, and selecting again lets it ask about the new verdicts.
+    ids = select(lib, args, opts.album) if args or opts.read_moods else None
+    status = fill_moods(lib, ids) if opts.read_moods and ids is not None else 0
+    with stages(STAGES) as step:
+        judgement = verify(lib, settings, store, other, step)
+    if args:
+        judgement = judgement.only(select(lib, args, opts.album))
+        if not len(judgement.ids):
+            raise Refusal(f"no {'album' if opts.album else 'track'} matches {' '.join(args)}")
+    if opts.html:
+        from .page import save_page
+
+        save_page(opts.html, lib, settings, judgement)
+
+    explained = None
+    if opts.explain:
+        from .explaining import explain
+
+        explained = explain(
+            lib, settings, other, judgement, verdict_list.to_explain(judgement, opts, bool(args))
+        )
+    if opts.json:
+        verdict_list.print_rows(judgement, opts.album, explained)
+    elif opts.format:
+        verdict_list.print_formatted(lib, judgement, opts)
+    else:
+        say(*verdict_list.summary(judgement, opts, args, store, explained))
+    return status
+
+
+def fill_moods(lib: Library, ids: Ints) -> int:
+    from ..library.moods import read_moods
+
+    outcome = read_moods(
+        lib, ids, lambda skip: warn(str(skip)), lambda todo: progress(todo, label="Reading moods")
+    )
+    warn(f"Read the moods of {plural(len(outcome.changed), 'track')} from their files.")
+    return int(bool(outcome.skipped))

@@ -1,0 +1,181 @@
+"""Plants errors in a copy of the tags, learns from that copy, and counts how many each method finds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..catalog import Catalog, Column
+from ..errors import Refusal
+from ..ragged import Floats, Ints, Mask, Ragged, totals
+from ..rules.case import Case, Sound
+from ..rules.planting import Kind, kinds_of, plant
+from ..rules.unweighted import Unweighted
+from ..rules.verdicts import Flag, Judgement
+from ..rules.weighted import Weighted
+
+if TYPE_CHECKING:
+    from ..settings import PaperSettings
+
+RATE = 0.08
+FEWEST_ALBUMS = 30
+WANTED_ERRORS, MOST_RUNS = 150, 6
+STAND_IN_EXPERTS = 0.3
+MIX = {Kind.SWAP: 0.6, Kind.STRAY: 0.2, Kind.EXTRA: 0.15, Kind.CLASH: 0.05}
+
+
+@dataclass(frozen=True)
+class Error:
+    field: str
+    kind: Kind
+    old: str
+    """The tag that gave way, if any."""
+    new: str
+
+
+@dataclass(frozen=True)
+class Spoiled:
+    catalog: Catalog
+    errors: dict[int, Error]
+    """By album."""
+    open_albums: Ints
+    """The albums that could have been spoiled: tagged, and with no expert mark, review or junk."""
+
+
+@dataclass
+class Found:
+    planted: int = 0
+    pta: int = 0
+    gta: int = 0
+
+
+@dataclass
+class Detection:
+    """Albums, summed over the runs. The library's own errors count as false alarms."""
+
+    method: str
+    runs: int = 0
+    errors: dict[tuple[str, Kind], Found] = field(default_factory=dict)
+    """By field and kind."""
+    unspoiled: int = 0
+    false_pta: int = 0
+    false_gta: int = 0
+    stand_in_experts: bool = False
+    """No track is marked, so the paper's method took a random share of the unspoiled albums as its experts."""
+    refusal: str = ""
+    """Why the method could not be tried."""
+
+    def add(self, spoiled: Spoiled, judgement: Judgement, albums: Ints) -> None:
+        self.runs += 1
+        flags = album_verdicts(judgement)[0]
+        for album, error in spoiled.errors.items():
+            found = self.errors.setdefault((error.field, error.kind), Found())
+            found.planted += 1
+            found.pta += int(flags[album] == Flag.PTA)
+            found.gta += int(flags[album] == Flag.GTA)
+        counts = Counter(flags[np.setdiff1d(albums, list(spoiled.errors))].tolist())
+        self.unspoiled += counts.total()
+        self.false_pta += counts[Flag.PTA]
+        self.false_gta += counts[Flag.GTA]
+
+
+def album_verdicts(judgement: Judgement) -> tuple[Ints, Floats]:
+    """By album: its tracks' highest flag and lowest score."""
+    size = int(judgement.albums.max()) + 1
+    flags, scores = np.zeros(size, np.int8), np.full(size, np.inf)
+    np.maximum.at(flags, judgement.albums, judgement.flags)
+    np.fmin.at(scores, judgement.albums, judgement.scores.astype(float))
+    return flags, scores
+
+
+def open_albums(case: Case) -> Ints:
+    catalog, sheet = case.catalog, case.around.sheet
+    judged = len(case.tokens.judged)
+    real, stored = (held.unit_tags[:, :judged].sum(axis=1)[case.unit] for held in (sheet, case.everything))
+    closed: Mask = catalog.expert | catalog.kept | (real < stored)
+    size = len(catalog.album_names)
+    return np.flatnonzero(
+        (totals(catalog.album, real, size) > 0) & (totals(catalog.album, closed, size) == 0)
+    )
+
+
+def spoil(
+    case: Case, rng: np.random.Generator, fields: Sequence[str] = (), kinds: Sequence[Kind] = ()
+) -> Spoiled:
+    """Puts one error in `RATE` of the open albums, in any of these fields and of any of these kinds."""
+    catalog, sheet, tokens = case.catalog, case.around.sheet, case.tokens
+    albums = open_albums(case)
+    tracks = Ragged.grouped(case.unit, np.arange(len(catalog)), len(sheet.part))
+    waiting = rng.choice(albums, max(1, round(RATE * len(albums))), replace=False)
+    codes = {name: column.codes.copy() for name, column in catalog.tags.items()}
+    lists = {name: list(column.lists) for name, column in catalog.tags.items()}
+    errors: dict[int, Error] = {}
+    options = [
+        (number, kind)
+        for number, name in enumerate(tokens.judged)
+        for kind in kinds_of(name)
+        if name in (fields or [name]) and kind in (kinds or [kind]) and len(sheet.claims_in(number))
+    ]
+    # Each album tries the options in its own random order, until one fits it.
+    orders = np.argsort(
+        rng.exponential(size=(len(waiting), len(options))) / [MIX[kind] for _, kind in options]
+    )
+    for turn in orders.T:
+        for option, (number, kind) in enumerate(options):
+            chosen = waiting[(turn == option) & ~np.isin(waiting, list(errors))]
+            if not len(chosen):
+                continue
+            planting, name = (
+                plant(sheet, case.around.relatives, chosen, number, kind, rng),
+                tokens.judged[number],
+            )
+            for copy in planting.spoiled.tolist():
+                old = tokens.names[planting.old[copy]] if planting.old[copy] >= 0 else ""
+                errors[int(chosen[copy])] = Error(name, kind, old, tokens.names[planting.new[copy]])
+            copies = planting.sheet
+            for unit in copies.holders.take(planting.claims).indices.tolist():
+                codes[name][tracks[copies.origin[unit]][: copies.size[unit]]] = len(lists[name])
+                lists[name].append(
+                    tuple(tokens.names[t] for t in copies.held[unit] if tokens.field[t] == number)
+                )
+    return Spoiled(
+        replace(catalog, tags={name: Column(codes[name], lists[name]) for name in codes}), errors, albums
+    )
+
+
+def measure_detection(
+    catalog: Catalog,
+    paper: PaperSettings,
+    sound: Sound | None = None,
+    seed: int = 0,
+    progress: Callable[[range], Iterable[int]] = iter,
+) -> list[Detection]:
+    """The weighted method's results, then the paper's. A small library is spoiled several times over."""
+    case, rng = Case(catalog, None), np.random.default_rng([seed, 1 << 20])
+    albums = len(open_albums(case))
+    if albums < FEWEST_ALBUMS:
+        raise Refusal(
+            f"planting errors needs {FEWEST_ALBUMS} tagged albums that are not marked expert; there are {albums}"
+        )
+    weighted, by_paper = Detection("weighted"), Detection("paper", stand_in_experts=not catalog.expert.any())
+    for _ in progress(range(min(MOST_RUNS, int(np.ceil(WANTED_ERRORS / RATE / albums))))):
+        spoiled = spoil(case, rng)
+        if not spoiled.errors:
+            raise Refusal("planting errors needs two unrelated tags in one field, and this library has none")
+        weighted.add(
+            spoiled, Weighted.learn(spoiled.catalog, sound).judge(spoiled.catalog), spoiled.open_albums
+        )
+        copy, judged = spoiled.catalog, spoiled.open_albums
+        if by_paper.stand_in_experts:
+            clean = np.setdiff1d(judged, list(spoiled.errors))
+            experts = clean[rng.random(len(clean)) < STAND_IN_EXPERTS]
+            copy, judged = replace(copy, expert=np.isin(copy.album, experts)), np.setdiff1d(judged, experts)
+        try:
+            by_paper.add(spoiled, Unweighted.learn(copy, paper).judge(copy), judged)
+        except Refusal as refusal:
+            by_paper.refusal = str(refusal)
+    return [weighted, replace(by_paper, refusal="") if by_paper.runs else by_paper]

@@ -1,0 +1,121 @@
+"""What the plugin does during other commands: import checks, and fresh verdicts after edits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from .errors import Refusal
+from .library.fields import VERDICT_FIELDS
+from .library.watching import Watcher
+from .settings import Settings
+from .text import printable
+
+if TYPE_CHECKING:
+    from beets.importer import ImportSession, ImportTask
+    from beets.library import Library
+    from beets.logging import BeetsLogger
+
+    from .library.autotag import AutoTagger
+    from .library.checking import Checker
+
+
+class Hooks:
+    lib: Library
+
+    def __init__(self, settings: Callable[[], Settings], log: BeetsLogger) -> None:
+        self.settings, self.log = settings, log
+        self.watcher: Watcher | None = None
+        self.unchecked: set[int] = set()
+        """Items that were imported with `auto` off."""
+        self.warned: set[str] = set()
+
+    def warn(self, line: str) -> None:
+        self.log.warning("{}", printable(line))
+
+    @contextmanager
+    def never_stopping(self, job: str) -> Iterator[None]:
+        """An error in a listener would abort beets' own command, in the middle of its work."""
+        try:
+            yield
+        except Exception as error:
+            self.log.debug("{} failed", job, exc_info=True)
+            line = f"{job} skipped: {error if isinstance(error, Refusal) else repr(error)}"
+            if line not in self.warned:
+                self.warned.add(line)
+                self.warn(line)
+
+    def library_opened(self, lib: Library) -> None:
+        try:
+            fields = self.settings().fields
+        except Refusal:  # whatever needs the settings will report them
+            fields = Settings().fields
+        self.lib = lib
+        with self.never_stopping("watching for edits"):
+            self.watcher = Watcher(lib, fields)
+
+    @cached_property
+    def checker(self) -> Checker:
+        from .library.checking import Checker
+
+        return Checker(self.lib, self.settings())
+
+    @cached_property
+    def tagger(self) -> AutoTagger:
+        from .commands.output import progress
+        from .library.autotag import AutoTagger
+
+        return AutoTagger(self.lib, self.settings(), self.warn, progress)
+
+    def import_stage(self, session: ImportSession, task: ImportTask) -> None:
+        """A re-import carries the old flexible fields over, and the verdict may be about other tags."""
+        with self.never_stopping("clearing old verdicts"):
+            for item in task.imported_items():
+                if stale := [field for field in VERDICT_FIELDS if field in item]:
+                    for field in stale:
+                        del item[field]
+                    item.store()
+
+    def import_task_files(self, session: ImportSession, task: ImportTask) -> None:
+        """Comes after every plugin's stage, so the genres are final."""
+        import numpy as np
+
+        items = task.imported_items()
+        ids = sorted(item.id for item in items if item.id)
+        with self.never_stopping("reading moods"):
+            from .library.moods import read_imported_moods
+
+            read_imported_moods(self.lib, items, lambda skip: self.warn(str(skip)))
+        with self.never_stopping("auto-tagging"):
+            if self.settings().audio.auto:
+                self.tagger.tag(items)
+        with self.never_stopping("the tag check"):
+            if not self.settings().auto:
+                self.unchecked.update(ids)
+            elif judgement := self.checker.check_imported(np.array(ids, np.int64)):
+                if self.watcher:
+                    self.watcher.changed.update(ids)
+                for worst, *others in judgement.by_album():
+                    more = f" (and {len(others)} more)" if others else ""
+                    self.warn(f"{worst.name}: {worst.flag.code}, {worst.why}{more}")
+
+    def write(self, path: bytes, tags: Mapping[str, Any]) -> None:
+        from .library.moods import guard_mood
+
+        with self.never_stopping("keeping the file's mood"):
+            guard_mood(path, tags)
+
+    def cli_exit(self, lib: Library) -> None:
+        if not self.watcher:
+            return
+        changed, left = (
+            self.watcher.changed - self.unchecked,
+            set() if self.unchecked else set(self.watcher.left),
+        )
+        if changed or left:
+            import numpy as np
+
+            with self.never_stopping("checking the edited tracks"):
+                self.checker.refresh(np.array(sorted(changed), np.int64), left)

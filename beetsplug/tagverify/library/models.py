@@ -1,0 +1,67 @@
+"""Learns a model of the library by the chosen method, and keeps it in the cache folder."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..catalog import Catalog
+from ..rules.case import Sound
+from ..rules.unweighted import Unweighted
+from ..rules.weighted import Weighted
+from .cache import cache_folder, load_arrays, save_arrays
+from .features import cached_features
+
+if TYPE_CHECKING:
+    from beets.library import Library
+
+    from ..settings import Settings
+
+VERSION = 1
+"""Raise it when the arrays, or the evidence that the weights are for, change."""
+Method = Weighted | Unweighted
+
+
+@dataclass(frozen=True)
+class Stored:
+    method: Method
+    tracks: int
+    """How many the library had when the model was learned."""
+
+
+def model_file(lib: Library) -> Path:
+    return cache_folder(lib) / "model.npz"
+
+
+def sound_of(lib: Library, settings: Settings, catalog: Catalog) -> Sound | None:
+    if settings.method != "weighted":
+        return None
+    ids, features = cached_features(lib, settings.audio, catalog.ids)
+    return Sound(catalog.rows_of(ids), features) if len(ids) else None
+
+
+def learn_method(catalog: Catalog, settings: Settings, sound: Sound | None = None) -> Method:
+    return (
+        Unweighted.learn(catalog, settings.paper)
+        if settings.method == "paper"
+        else Weighted.learn(catalog, sound)
+    )
+
+
+def save_model(lib: Library, settings: Settings, stored: Stored) -> None:
+    header, arrays = stored.method.pack()
+    save_arrays(
+        model_file(lib),
+        {**header, "version": VERSION, "settings": settings.signature, "tracks": stored.tracks},
+        arrays,
+    )
+
+
+def load_model(lib: Library, settings: Settings) -> Stored | None:
+    """None unless a whole model of this version, learned under these settings, is there."""
+    loaded = load_arrays(model_file(lib), version=VERSION, settings=settings.signature)
+    if loaded is None:
+        return None
+    kind = Unweighted if settings.method == "paper" else Weighted
+    return Stored(kind.unpack(*loaded), loaded[0]["tracks"])

@@ -1,0 +1,67 @@
+"""Notices changed tags, and drops their verdicts in the same transaction.
+
+beets' `database_change` event does not say what changed, so SQLite's own triggers tell. They are temporary:
+they live in this process's connections, and leave nothing in the database.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from beets.library import Item
+
+from .fields import EXPERT, KEPT, VERDICT_FIELDS
+
+if TYPE_CHECKING:
+    from beets.library import Library
+
+PLACING_FIELDS = ("artist", "albumartist", "album_id")
+
+
+class Watcher:
+    def __init__(self, lib: Library, fields: Sequence[str]) -> None:
+        self.changed: set[int] = set()
+        """Items whose verdicts were dropped."""
+        self.left: set[tuple[str, str]] = set()
+        """The artists and album artists that items had before they changed or went."""
+        self.triggers = triggers(fields)
+        self.watch(lib._connection())
+        # beets opens a connection for each thread, and has no event for that.
+        connect = lib._create_connection
+        lib._create_connection = lambda: self.watch(connect())  # type: ignore[method-assign]
+
+    def watch(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+        connection.create_function("tagverify_changed", 1, self.changed.add)
+        connection.create_function("tagverify_left", 2, lambda *names: self.left.add(names))
+        for number, trigger in enumerate(self.triggers):
+            connection.execute(f"CREATE TEMP TRIGGER IF NOT EXISTS tagverify_{number} {trigger}")
+        return connection
+
+
+def quoted(names: Sequence[str]) -> str:
+    """Triggers take no parameters."""
+    return ", ".join("'{}'".format(name.replace("'", "''")) for name in names)
+
+
+def triggers(fields: Sequence[str]) -> list[str]:
+    def forget(items: str) -> str:
+        return (
+            f"SELECT tagverify_changed(id) FROM items WHERE {items}; DELETE FROM item_attributes"
+            f" WHERE entity_id IN (SELECT id FROM items WHERE {items}) AND key IN ({quoted(VERDICT_FIELDS)});"
+        )
+
+    columns = [*(field for field in fields if field in Item._fields), *PLACING_FIELDS]
+    differs = " OR ".join(f"old.{column} IS NOT new.{column}" for column in columns)
+    leave = "SELECT tagverify_left(ifnull(old.artist, ''), ifnull(old.albumartist, ''));"
+    found = [
+        f"AFTER UPDATE OF {', '.join(columns)} ON main.items WHEN {differs} BEGIN {leave} {forget('id = new.id')} END",
+        f"AFTER DELETE ON main.items BEGIN {leave} END",
+    ]
+    keys = quoted([*(field for field in fields if field not in Item._fields), EXPERT, KEPT])
+    for table, owner in (("item_attributes", "id"), ("album_attributes", "album_id")):
+        for event, row in (("INSERT", "new"), ("UPDATE", "new"), ("DELETE", "old")):
+            body = forget(f"{owner} = {row}.entity_id")
+            found.append(f"AFTER {event} ON main.{table} WHEN {row}.key IN ({keys}) BEGIN {body} END")
+    return found
