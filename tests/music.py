@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from beetsplug.tagverify.audio.recipe import RATE
+from benchmarks.datasets import Sandbox
 from demo.synth import synthesize, write_sound
 
 MOODS = {"Techno": "Energetic", "Metal": "Energetic", "Folk": "Calm"}
@@ -60,3 +61,19 @@ def clusters(tracks, tags=4, width=12, apart=3.0, seed=0):
     random = np.random.default_rng([1, seed])
     held = random.integers(tags, size=tracks)
     return (centres[held] + random.normal(size=(tracks, width))).astype(np.float32), held
+
+
+@cache
+def analysed_home():
+    home = Path(scratch().name, "analysed")
+    home.mkdir()
+    beet = Sandbox(home)
+    beet.add(tagged_tracks())
+    beet.run("taganalyze")
+    return home
+
+
+def fill_with_analysed_music(beet):
+    """Gives an empty library `tagged_tracks`, whose features are computed once for all tests."""
+    shutil.copytree(analysed_home(), beet.home, ignore=shutil.ignore_patterns("*.yaml"), dirs_exist_ok=True)
+    return beet

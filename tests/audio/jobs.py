@@ -3,8 +3,16 @@
 import os
 import re
 import signal
+import weakref
 
 from beetsplug.tagverify.errors import Refusal
+
+LITTER = weakref.WeakSet()
+
+
+class Cycle:
+    def __init__(self):
+        self.itself = self
 
 
 def work(job):
@@ -12,6 +20,9 @@ def work(job):
         os.kill(os.getpid(), signal.SIGKILL)
     if job == "hang":
         re.match("(a*)*b", "a" * 99)
+    if job == "litter":
+        LITTER.add(Cycle())
+        return len(LITTER)
     if job == "refuse":
         raise Refusal("no")
     return os.getpid() if job == "pid" else 2 / job

@@ -52,18 +52,31 @@ def test_a_track_unlike_any_example_gets_the_base_rates():
 def test_albums_are_pooled_for_tags_that_go_by_album_and_only_for_those():
     features, held = clusters(600, apart=2)
     by_tag = np.argsort(np.argsort(held, kind="stable")) // 6
-    assert learn(features, held, by_tag, albums=by_tag).album_share >= 0.75
+    assert learn(features, held, by_tag, groups=[by_tag]).poolings[0].share >= 0.75
     mixed = np.arange(600) // 6
-    assert learn(features, held, mixed, albums=mixed).album_share == 0
+    assert learn(features, held, mixed, groups=[mixed]).poolings[0].share == 0
+
+
+def test_a_track_quite_unlike_its_album_is_judged_on_its_own():
+    features, held = clusters(600, apart=12)
+    by_tag = np.argsort(np.argsort(held, kind="stable")) // 6
+    model = learn(features, held, by_tag, groups=[by_tag])
+    album = np.append(np.flatnonzero(held == 0)[:9], np.argmax(held == 1))
+    heard = model.probabilities(features[album], np.full(10, -1), [np.zeros(10, int)])
+    assert heard.argmax(axis=1).tolist() == [0] * 9 + [1]
 
 
 def test_a_stored_model_answers_as_the_original():
     features, held = clusters(100)
-    model, file, albums = learn(features, held, albums=np.arange(100) // 2), io.BytesIO(), np.arange(100) // 2
+    model, file, albums = (
+        learn(features, held, groups=[np.arange(100) // 2]),
+        io.BytesIO(),
+        np.arange(100) // 2,
+    )
     np.savez(file, **model.arrays())
     file.seek(0)
     loaded = SoundModel.from_arrays(np.load(file, allow_pickle=False))
-    asked = features, np.arange(100) % 11 - 1, albums
+    asked = features, np.arange(100) % 11 - 1, [albums]
     assert np.array_equal(loaded.probabilities(*asked), model.probabilities(*asked))
 
 

@@ -38,3 +38,8 @@ def test_a_refusal_ends_the_run_and_leaves_no_worker():
     with Pool(work) as pool, pytest.raises(Refusal, match="no"):
         list(pool.run(["refuse", "hang"] * 8))
     assert set(multiprocessing.active_children()) == before
+
+
+def test_a_worker_does_not_hoard_garbage():
+    with Pool(work) as pool:
+        assert [alive for _, alive in pool.run(["litter"] * 3)] == [1, 1, 1]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import av
@@ -24,6 +26,7 @@ SHORT_TRACK_SECONDS = 45
 PLACES = (0.25, 0.5, 0.75, 0.375, 0.625, 0.125, 0.875, 0.0)
 WARM_UP_SECONDS = 0.25
 SPARE_SECONDS = 0.25
+BLOCK = 1 << 15
 SILENCE = 10 ** (-70 / 20)
 LOUDEST_SAMPLE = 8.0
 # Channels whose mix keeps less than this share of their power have cancelled each other.
@@ -92,57 +95,53 @@ def divide(sound: Floats) -> Floats:
 
 def read_span(file: InputContainer, start: float, seconds: float) -> Floats:
     """Mono sound from `start`, which lies at or after the file's position. Shorter if the file ends."""
-    decoded = decode(file, start, seconds)
-    if not decoded:
+    frames = decode(file, start, seconds)
+    if (first := next(frames, None)) is None:
         return np.zeros(0, np.float32)
-    early = min(max(start - (decoded[0].time or 0), 0), 1 + WARM_UP_SECONDS)
+    early = min(max(start - (first.time or 0), 0), 1 + WARM_UP_SECONDS)
     # A resampler takes one format, and some files change theirs midway.
-    runs = groupby(decoded, lambda frame: (frame.rate, frame.layout.nb_channels, frame.format.name))
-    sound = np.concatenate([mono(list(run)) for _, run in runs])
+    runs = groupby(chain([first], frames), attrgetter("rate", "layout.nb_channels", "format.name"))
+    sound = np.concatenate([mono(resampled(run)) for _, run in runs])
     return sound[round(early * RATE) :][: round(seconds * RATE)]
 
 
-def decode(file: InputContainer, start: float, seconds: float) -> list[av.AudioFrame]:
+def decode(file: InputContainer, start: float, seconds: float) -> Iterator[av.AudioFrame]:
     """The frames of a span, with a margin at each end. Damaged packets are passed over."""
     stream = file.streams.audio[0]
     first_tick = (start - WARM_UP_SECONDS) / stream.time_base if start and stream.time_base else -np.inf
     wanted = seconds + min(start, WARM_UP_SECONDS) + SPARE_SECONDS
-    frames = []
     with suppress(av.FFmpegError):  # a file that breaks off: what came before is still its sound
         for packet in file.demux(stream):
             if packet.duration and packet.pts is not None and packet.pts + packet.duration < first_tick:
                 continue
             try:
-                for frame in packet.decode():
-                    frames.append(frame)
-                    wanted -= frame.samples / frame.rate
+                frames = packet.decode()
             except av.FFmpegError:
                 continue
+            for frame in frames:
+                wanted -= frame.samples / frame.rate
+                yield frame
             if wanted <= 0:
-                break
-    return frames
+                return
 
 
-def mono(frames: list[av.AudioFrame]) -> Floats:
-    """Joins frames of one format, mixes their channels, and brings them to `RATE`."""
-    joined = av.AudioFifo()
+def resampled(frames: Iterable[av.AudioFrame]) -> Floats:
+    """Channels by samples at `RATE`, from frames of one format."""
+    queue, resampler, blocks = av.AudioFifo(), av.AudioResampler("fltp", rate=RATE), []
     for frame in frames:
         frame.pts = None  # or the gap that a damaged packet leaves is an error
-        joined.write(frame)
-    channels = converted(joined.read(), frames[0].rate)
-    if not np.abs(channels).max() < LOUDEST_SAMPLE:
+        queue.write(frame)
+        if queue.samples >= BLOCK:  # a call to the resampler costs more than a frame's worth of its work
+            blocks += resampler.resample(queue.read())
+    if queue.samples:
+        blocks += resampler.resample(queue.read())
+    blocks += resampler.resample(None)
+    return np.hstack([block.to_ndarray() for block in blocks]) if blocks else np.zeros((1, 0), np.float32)
+
+
+def mono(channels: Floats) -> Floats:
+    if not np.abs(channels).max(initial=0) < LOUDEST_SAMPLE:
         channels = np.nan_to_num(channels, posinf=0, neginf=0).clip(-LOUDEST_SAMPLE, LOUDEST_SAMPLE)
-    mix, powers = channels.mean(axis=0), np.vecdot(channels, channels)
-    if mix @ mix < LEAST_MIXED_POWER * powers.mean():
-        mix = channels[powers.argmax()]
-    mixed = av.AudioFrame.from_ndarray(mix[None], format="fltp", layout="mono")
-    mixed.rate = frames[0].rate
-    sound: Floats = converted(mixed, RATE)[0]
-    return sound
-
-
-def converted(frame: av.AudioFrame | None, rate: int) -> Floats:
-    """Channels by samples, as floats."""
-    resampler = av.AudioResampler("fltp", rate=rate)
-    blocks = [block.to_ndarray() for block in (*resampler.resample(frame), *resampler.resample(None))]
-    return np.hstack(blocks)
+    mix: Floats = channels.mean(axis=0)
+    powers = np.vecdot(channels, channels)
+    return channels[powers.argmax()] if mix @ mix < LEAST_MIXED_POWER * powers.mean() else mix

@@ -6,6 +6,7 @@ stop a call that hangs inside C++.
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import signal
 from collections.abc import Callable, Iterator, Sequence
@@ -122,3 +123,6 @@ def serve(pipe: Connection, work: Callable[[Any], Any], seconds: int) -> None:
                 outcome = Failure(f"its analysis failed ({type(error).__name__}: {error})")
             signal.alarm(0)
             pipe.send(outcome)
+            # PyAV's buffers hang in reference cycles. Freezing what is left keeps the next collection short.
+            gc.collect()
+            gc.freeze()

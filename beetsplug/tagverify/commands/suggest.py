@@ -165,11 +165,10 @@ def basis(catalog: Catalog, suggester: Suggester, taught: Teachers) -> str:
     examples = f"{plural(len(rows), kind)} by {plural(len(np.unique(catalog.artist[rows])), 'artist')}"
     if suggester.sound:
         return f"The sound of {plural(len(suggester.sound.tags), noun)} was learned from {examples}."
-    needs = (
-        f"at least {LEAST_TRACKS} analysed tracks by {LEAST_ARTISTS} artists for each of two {noun}s or more"
-    )
+    needs = f"{LEAST_TRACKS} tracks with usable audio, by {LEAST_ARTISTS} artists, for each of two {noun}s"
     if len(rows):
-        return f"No {noun} was learned by its sound. That takes {needs}; {examples} have a {noun}."
+        have = "has" if len(rows) == 1 else "have"
+        return f"No {noun} was learned by its sound. That takes {needs}; {examples} {have} a {noun}."
     files = "" if field == GENRES else ", or `beet tagverify --read-moods` if your files hold moods"
     return f"There is no {noun} to learn from. It takes {needs}: use `beet modify QUERY {field}=NAME`{files}."
 

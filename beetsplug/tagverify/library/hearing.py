@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ..audio.evidence import Hearing, SoundModel, learn_sound
 from ..audio.examples import MOST_EXAMPLES
 from ..catalog import Catalog
@@ -37,27 +35,21 @@ class Lesson:
 
 def learn_field(lib: Library, audio: AudioSettings, catalog: Catalog, taught: Teachers) -> Lesson | None:
     """None if too few of the teachers have cached features."""
-    places = np.flatnonzero(
-        np.isin(catalog.ids[taught.rows], cached_ids(lib, audio, catalog.ids[taught.rows]))
-    )
-    places = places[sample(artist_votes(catalog.artist[taught.rows[places]]), MOST_EXAMPLES)]
-    ids, features = cached_features(lib, audio, catalog.ids[taught.rows[places]])
+    cached = catalog.rows_of(cached_ids(lib, audio, catalog.ids[taught.rows]))
+    chosen = cached[sample(artist_votes(catalog.artist[cached]), MOST_EXAMPLES)]
+    ids, features = cached_features(lib, audio, catalog.ids[chosen])
     rows = catalog.rows_of(ids)
-    labels, folds, albums = (
-        taught.labels[np.searchsorted(taught.rows, rows)],
-        catalog.folds[rows],
-        parts(catalog)[rows],
-    )
+    labels, folds, groups = taught.trusted[rows], catalog.folds[rows], groups_of(catalog, rows)
     model = learn_sound(
-        features, labels, folds, catalog.expert[rows], catalog.artist[rows], albums, audio.classifier
+        features, labels, folds, catalog.expert[rows], catalog.artist[rows], groups, audio.classifier
     )
-    return Lesson(model, rows, labels, model.hear(features, folds, albums)) if model else None
+    return Lesson(model, rows, labels, model.hear(features, folds, groups)) if model else None
 
 
-def parts(catalog: Catalog) -> Ints:
-    """A number for each artist's share of each album: the tracks that can be expected to sound alike."""
-    numbers: Ints = catalog.album * len(catalog.artist_keys) + catalog.artist
-    return numbers
+def groups_of(catalog: Catalog, rows: Ints) -> list[Ints]:
+    """The tracks that can be expected to sound alike: an artist's share of an album, and an artist's work."""
+    artists = catalog.artist[rows]
+    return [catalog.album[rows] * len(catalog.artist_keys) + artists, artists]
 
 
 def tagging_accuracy(lib: Library, settings: Settings) -> list[TaggingAccuracy]:

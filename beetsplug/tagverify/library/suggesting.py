@@ -13,12 +13,12 @@ from ..audio.examples import learnable_tags
 from ..catalog import GENRES, MOOD, Catalog
 from ..classifiers.calibration import logit
 from ..classifiers.kernel import UNSEEN, artist_votes, sample
-from ..ragged import Floats, Ints, Mask, batches, find
+from ..ragged import Floats, Ints, Mask, batches
 from ..rules.filling import SOURCES, Filler, Opinions, Sounds
 from ..rules.verdicts import Flag
 from .features import cached_features
 from .fields import FLAG
-from .hearing import learn_field, parts
+from .hearing import groups_of, learn_field
 from .sql import numbers
 from .teachers import Teachers
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 # Examples are analysed on demand up to this many. Any others that are cached are learned from too.
 EXAMPLES_TO_ANALYSE = 3000
-ALBUMS_AT_ONCE = 1000
+ARTISTS_AT_ONCE = 500
 SILENT = Sounds(np.zeros(0, np.int64), np.zeros((0, 0), np.float32))
 
 
@@ -83,7 +83,7 @@ def examples_to_analyse(catalog: Catalog, taught: Teachers) -> Ints:
 
 
 def with_album_mates(catalog: Catalog, rows: Ints) -> Ints:
-    return np.flatnonzero(np.isin(parts(catalog), parts(catalog)[rows]))
+    return np.flatnonzero(np.isin(catalog.album, catalog.album[rows]))
 
 
 class Suggester:
@@ -115,16 +115,15 @@ class Suggester:
             yield from suggestions(opinions)
 
     def listen(self, model: SoundModel, catalog: Catalog, rows: Ints) -> Sounds:
-        mates, albums = with_album_mates(catalog, rows), parts(catalog)
         known = np.array([key in self.heard_artists for key in catalog.artist_keys])
         folds = np.where(known[catalog.artist], catalog.folds, UNSEEN)
         found = []
-        for batch in batches(np.unique(albums[mates]), ALBUMS_AT_ONCE):
+        for artists in batches(np.unique(catalog.artist[rows]), ARTISTS_AT_ONCE):
             ids, features = cached_features(
-                self.lib, self.audio, catalog.ids[mates[find(batch, albums[mates])[1]]]
+                self.lib, self.audio, catalog.ids[np.isin(catalog.artist, artists)]
             )
             heard = catalog.rows_of(ids)
-            found.append(shifts(model, heard, model.hear(features, folds[heard], albums[heard])))
+            found.append(shifts(model, heard, model.hear(features, folds[heard], groups_of(catalog, heard))))
         heard, values = map(np.concatenate, zip(*found, strict=True))
         return Sounds(np.sort(heard), values[np.argsort(heard)])
 

@@ -1,0 +1,67 @@
+"""Whether three excerpts stand in for a whole track.
+
+Models learn from a data set with audio. They then hear each given file twice: by its excerpts, and whole.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import av
+import numpy as np
+from beets.library import Library
+
+from beetsplug.tagverify.audio.decoding import EXCERPT_SECONDS, SILENCE, read_excerpts, read_span
+from beetsplug.tagverify.audio.describing import describe
+from beetsplug.tagverify.audio.recipe import RATE
+from beetsplug.tagverify.classifiers.kernel import UNSEEN
+from beetsplug.tagverify.library.features import recipe_of
+from beetsplug.tagverify.library.hearing import learn_field
+from beetsplug.tagverify.library.reading import read_catalog
+from beetsplug.tagverify.library.teachers import teachers
+from beetsplug.tagverify.settings import Settings
+from benchmarks.datasets import Sandbox, read_tracks
+
+
+def read_whole(file: Path) -> np.ndarray:
+    with av.open(str(file)) as opened:
+        sound = read_span(opened, 0, 3600)
+    size = EXCERPT_SECONDS * RATE
+    pieces = sound[: len(sound) // size * size].reshape(-1, size)
+    return pieces[pieces.std(axis=1) > SILENCE]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("files", type=Path, nargs="+", help="full-length tracks, all different")
+    args, settings = parser.parse_args(), Settings()
+    excerpts, whole = (
+        np.array([describe(read(file), [recipe_of(settings.audio)])[0] for file in args.files])
+        for read in (lambda file: read_excerpts(os.fsencode(file)), read_whole)
+    )
+    alike = [np.corrcoef(pair)[0, 1] for pair in zip(excerpts.T, whole.T, strict=True)]
+    nearest = np.linalg.norm((excerpts[:, None] - whole) / whole.std(axis=0), axis=2).argmin(axis=1)
+    print(f"median correlation of a feature: {np.median(alike):.2f}")
+    print(f"nearest to their own whole track: {np.sum(nearest == np.arange(len(whole)))} of {len(whole)}")
+
+    with TemporaryDirectory() as home:
+        beet = Sandbox(Path(home))
+        beet.add(read_tracks(args.data))
+        beet.run("taganalyze")
+        lib = Library(beet.database)
+        catalog, alone = read_catalog(lib, settings), np.arange(len(whole))
+        for field in settings.fields:
+            model = learn_field(lib, settings.audio, catalog, teachers(catalog, field)).model
+            part, full = (
+                model.probabilities(f, np.full(len(f), UNSEEN), [alone, alone]) for f in (excerpts, whole)
+            )
+            same = np.sum(part.argmax(axis=1) == full.argmax(axis=1))
+            print(f"{field}: probabilities differ by {np.abs(part - full).mean():.3f}; same top tag: {same}")
+
+
+if __name__ == "__main__":
+    main()
