@@ -36,7 +36,8 @@ _NUMBERS = (
     (re.compile(r"(?=.*\d)[0-9a-f]{8}(?:-?[0-9a-f]{4})*", re.IGNORECASE), "an identifier"),
 )
 _CATALOGUE = re.compile(
-    r"[\[(]?\d{0,2}(?P<letters>[A-Z]{2,8})(?P<gap>[-_. ]{0,3})(?P<digits>\d(?:[-. ]?\d)+)(?:[-~/ ]?(?:[A-Z]{1,2}|CD\d|\d+))?[\])]?",
+    r"[\[(]?\d{0,2}(?P<letters>[A-Z]{2,8})(?P<gap>[-_. ]{0,3})(?P<digits>\d(?:[-. ]?\d)+)"
+    r"(?:[-~/ ]?(?:[A-Z]{1,2}|CD\d|\d+))?[\])]?",
     re.IGNORECASE,
 )
 _NOTE = re.compile(

@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from os.path import commonprefix
 
 from jellyfish import damerau_levenshtein_distance
 
@@ -92,8 +91,8 @@ def _is_outnumbered(count: int, target_count: int, target_listed: bool) -> bool:
 
 def _is_slip(key: str, target: str, familiar: bool) -> bool:
     """The shorter the word, the fewer edits are slips. A well-known genre allows a few more."""
-    start = len(commonprefix([key, target]))
-    end = len(commonprefix([key[start:][::-1], target[start:][::-1]]))
+    start = _shared_start(key, target)
+    end = _shared_start(key[start:][::-1], target[start:][::-1])
     typed, meant = key[start : len(key) - end], target[start : len(target) - end]
     if any(char.isdigit() for char in typed + meant) or (key[0] != target[0] and key[-1] != target[-1]):
         return False
@@ -112,6 +111,11 @@ def _is_slip(key: str, target: str, familiar: bool) -> bool:
         pair = frozenset(typed + meant)
         return pair != frozenset("ck") and length >= (7 if pair in _NEIGHBOURS or pair < set("aeiou") else 8)
     return length >= 10 and end > 0 and damerau_levenshtein_distance(key, target) == 2
+
+
+def _shared_start(one: str, other: str) -> int:
+    differences = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
 
 
 def _is_made_of_genre_words(key: str) -> bool:

@@ -1,0 +1,162 @@
+"""The second half of `tagfix`: the doubtful albums, worst first."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from beets import ui
+from beets.util.color import colorize
+
+from ..catalog import GENRES
+from ..errors import Refusal
+from ..library.changes import Change, Mender
+from ..library.fields import KEPT, PREDICTED, REVIEWED
+from ..library.rows import holds_text
+from ..ragged import Ragged
+from ..rules.verdicts import Doubt, Flag, Judgement
+from ..tags.folding import fold
+from ..tags.junk import junk_reason
+from ..tags.merges import typed_tags
+from ..tags.respelling import Values, replaced
+from ..tags.splitting import split_value
+from .mending import ask, current_tags, diff_lines, edited, save, shown
+from .output import plural, printable, say, warn
+
+REMOVE = ("-",)
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """What is to take the place of a doubtful tag, on the tracks that hold it."""
+
+    doubt: Doubt
+    heirs: Values
+    may_empty: bool = False
+
+    @classmethod
+    def proposed(cls, doubt: Doubt) -> Remedy:
+        """With no replacement known, a tag is dropped if it is junk or if others remain."""
+        heirs = (doubt.replacement,) if doubt.replacement else ()
+        return cls(doubt, heirs, may_empty=bool(junk_reason(doubt.tag, doubt.field == GENRES)))
+
+    def mended(self, values: Values) -> Values:
+        genre, key = self.doubt.field == GENRES, fold(self.doubt.tag)
+
+        def heirs(tag: str) -> Values | None:
+            return self.heirs if fold(tag) == key and split_value(tag, genre) == (tag,) else None
+
+        new = replaced(values, heirs, genre)
+        return new if new or self.may_empty else values
+
+
+class Review:
+    def __init__(
+        self, mender: Mender, judgement: Judgement, fields: Sequence[str], usual: Callable[[str, str], str]
+    ) -> None:
+        """`usual` gives the library's spelling of a tag in a field."""
+        self.mender = mender
+        self.fields = list(judgement.field_flags)
+        self.usual = usual
+        albums = ([doubt for doubt in album if doubt.field in fields] for album in judgement.by_album())
+        self.albums = [album for album in albums if album]
+        self.tracks = Ragged.grouped(
+            judgement.albums, judgement.ids, int(judgement.albums.max(initial=0)) + 1
+        )
+
+    def list_all(self) -> None:
+        for album in self.albums:
+            say("")
+            self._show(album, self._changes(album, [Remedy.proposed(doubt) for doubt in album]))
+
+    def sure_changes(self) -> tuple[list[Change], int]:
+        """Shows the sure replacements and gives them, with the number of albums that need a person."""
+        changes, left = [], 0
+        for album in self.albums:
+            sure = [doubt for doubt in album if doubt.sure and doubt.replacement]
+            left += len(sure) < len(album)
+            if sure:
+                # Nobody has confirmed these, so they must not teach the model that chose them.
+                own = [c for c in self._changes(sure, list(map(Remedy.proposed, sure)), PREDICTED) if c.new]
+                self._show(sure, own)
+                changes += own
+        return changes, left
+
+    def ask_all(self) -> None:
+        """Ask about each album, and save each answer at once."""
+        for number, album in enumerate(self.albums, 1):
+            say("", f"Album {number} of {len(self.albums):,}")
+            self._ask(album)
+
+    def _ask(self, album: Sequence[Doubt]) -> None:
+        remedies = [Remedy.proposed(doubt) for doubt in album]
+        # Enter alone applies only what is probably right.
+        likely = all(doubt.flag == Flag.PTA for doubt in album)
+        while True:
+            changes = self._changes(album, remedies, REVIEWED)
+            self._show(album, changes)
+            can_apply = any(change.new for change in changes)
+            answer = ask(
+                [*["Apply"] * can_apply, "Keep", "Edit", "Skip"], "a" if can_apply and likely else "s"
+            )
+            if answer != "e":
+                break
+            remedies = [remedy for doubt in album if (remedy := self._typed_remedy(doubt))]
+            likely = bool(remedies)
+            remedies = remedies or [Remedy.proposed(doubt) for doubt in album]
+        if answer == "a":
+            save(self.mender, changes)
+        elif answer == "k":
+            save(self.mender, [Change(change.id, change.old, {}, KEPT) for change in changes])
+
+    def _typed_remedy(self, doubt: Doubt) -> Remedy | None:
+        typed = ask_tags(
+            f"Replace {shown([doubt.tag])} with (several with ;, - to remove, nothing to leave):"
+        )
+        if typed == REMOVE:
+            return Remedy(doubt, (), may_empty=True)
+        heirs = tuple(self.usual(doubt.field, tag) if tag.islower() else tag for tag in typed)
+        return Remedy(doubt, heirs) if heirs else None
+
+    def _changes(self, album: Sequence[Doubt], remedies: Sequence[Remedy], mark: str = "") -> list[Change]:
+        """One for each of the album's tracks, even if only to mark it."""
+        held = [(remedy, set(remedy.doubt.ids)) for remedy in remedies if holds_text(remedy.doubt.field)]
+
+        def edit(id_: int, field: str, values: Values) -> Values:
+            for remedy, ids in held:
+                if id_ in ids and remedy.doubt.field == field:
+                    values = remedy.mended(values)
+            return values
+
+        tracks = current_tags(self.mender.lib, self.tracks[album[0].album].tolist(), self.fields)
+        return [Change(id_, old, edited(old, partial(edit, id_)), mark) for id_, old in tracks]
+
+    def _show(self, album: Sequence[Doubt], changes: Sequence[Change]) -> None:
+        total = len(self.tracks[album[0].album])
+        lines = [f"{colorize('text_highlight_minor', printable(album[0].name))}  ({plural(total, 'track')})"]
+        for doubt in album:
+            flag = colorize("text_error" if doubt.flag == Flag.PTA else "text_warning", doubt.flag.meaning)
+            lines.append(f"  {flag}: {printable(doubt.why)}")
+        fields = {doubt.field for doubt in album}
+        unchanged = Counter(
+            (field, tuple(change.old[field]))
+            for change in changes
+            for field in sorted(fields - change.new.keys())
+        )
+        lines += diff_lines(changes)
+        lines += [
+            f"  {field}: {shown(values)}  ({plural(tracks, 'track')})"
+            for (field, values), tracks in unchanged.most_common(3)
+        ]
+        say(*lines)
+
+
+def ask_tags(prompt: str) -> Values:
+    """Asks again after a bad answer, so that a stray key does not end the review."""
+    while True:
+        try:
+            return typed_tags(ui.input_(prompt))
+        except Refusal as error:
+            warn(str(error))

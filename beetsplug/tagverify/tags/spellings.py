@@ -1,0 +1,208 @@
+"""Finds a field's variant spellings, codes, repeats, and wrongly joined or cut values."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..catalog import GENRES, Column
+from ..ragged import Ints, Mask, Ragged
+from .folding import fold
+from .junk import junk_reason
+from .respelling import LONGEST_CUT, Renames, Values, distinct, identity, tidied
+from .splitting import compound_parts, split_value
+from .typos import listed_genres
+
+REPEATS = "repeated or blank values"
+
+
+@dataclass(frozen=True)
+class Group:
+    """Stored values that one answer mends."""
+
+    field: str
+    kind: str
+    """What is the matter with them, for people to read."""
+    renames: Renames
+    sure: bool
+    """No meaning can change, so it may be applied unasked."""
+
+    @property
+    def target(self) -> str:
+        """The one tag that all the values become, if they do."""
+        heirs = set(self.renames.values())
+        [new, *more] = heirs.pop()
+        return "" if heirs or more or self.kind == REPEATS else new
+
+    @property
+    def labels(self) -> list[str]:
+        """The renames as text, by which a refusal of them is remembered."""
+        return [_label(old, new) for old, new in self.renames.items()]
+
+
+class Spellings:
+    """One field's values. The whole library decides the right spellings; `scope` limits what is mended."""
+
+    def __init__(self, field: str, column: Column, expert: Mask, scope: Mask) -> None:
+        self.field = field
+        self.genre = field == GENRES
+        self._lists = column.lists
+        inside = np.flatnonzero(scope)
+        self._rows = Ragged.grouped(column.codes[inside], inside, len(column.lists))
+        self._codes: dict[str, list[int]] = defaultdict(list)
+        for code in np.flatnonzero(self._rows.sizes).tolist():
+            for value in set(column.lists[code]):
+                self._codes[value].append(code)
+
+        self._names = {
+            value: tuple(map(tidied, split_value(value, self.genre)))
+            for value in {value for values in column.lists for value in values}
+        }
+        self._uses, self._expert_uses = (self._count(codes) for codes in (column.codes, column.codes[expert]))
+        self._variants: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for name in sorted(self._uses, key=lambda name: self._rank([name])):
+            self._variants[identity(name)].append(name)
+        self._likeliest: dict[str, str] = {}
+        for names in sorted(self._variants.values(), key=self._rank):
+            self._likeliest.setdefault(fold(names[0]), names[0])
+
+    @property
+    def values(self) -> Collection[str]:
+        """The stored values within the scope."""
+        return self._codes.keys()
+
+    def usual(self, name: str) -> str:
+        """The experts' commonest spelling of a tag, else the library's."""
+        return self._variants.get(identity(name), [name])[0]
+
+    def uses(self, name: str) -> int:
+        """How many tracks of the library have the tag in just this spelling."""
+        return self._uses[name]
+
+    def rows(self, runs: Iterable[Values]) -> Ints:
+        """The tracks within the scope that hold any of these values, or runs of values."""
+        codes = {
+            code for run in runs for code in self._codes.get(run[0], ()) if _holds(self._lists[code], run)
+        }
+        return np.sort(self._rows.take(np.array(sorted(codes), np.int64)).indices)
+
+    def groups(self, declined: Collection[str] = ()) -> list[Group]:
+        """The sure first, then the largest. Leaves out renames with `declined` labels."""
+        found: dict[tuple[bool, str, Values], dict[Values, Values]] = defaultdict(dict)
+        for value in sorted(self._codes):
+            for sure, kind, stored, new in self._mends(value):
+                found[sure, kind, new] |= {(old,): new for old in stored if (old,) != new}
+        for pieces in sorted({run for values in self._held_lists() for run in _cut_runs(values)}):
+            whole = (self.usual(", ".join(piece.strip() for piece in pieces)),)
+            found[False, "cut in pieces", whole][pieces] = whole
+        found[True, REPEATS, ()] = {
+            old: distinct(old) for old in self._held_lists() if () != distinct(old) != old
+        }
+        groups = [
+            Group(self.field, kind, wanted, sure)
+            for (sure, kind, _), renames in found.items()
+            if (wanted := {old: new for old, new in renames.items() if _label(old, new) not in declined})
+        ]
+        return sorted(groups, key=lambda g: (not g.sure, g.kind != REPEATS, -len(self.rows(g.renames))))
+
+    def _mends(self, value: str) -> Iterator[tuple[bool, str, Values, Values]]:
+        """Whether sure, the kind, the values to replace, and their heirs. One may follow another."""
+        names = self._names[value]
+        if all(junk_reason(name, self.genre) for name in names):
+            return  # junk is a matter for the review, however it is spelled
+        surely = distinct(map(self._sure_spelling, names))
+        yield True, "several in one" if len(surely) > 1 else "spelling", (value,), surely
+        if len(surely) == 1:
+            [name] = surely
+            likely = self._likeliest[fold(name)]
+            if likely == name:
+                likely = self._other_number(name) or name
+            if likely != name:
+                yield False, "perhaps one tag", (value, name), (likely,)
+            elif parts := self._separate_parts(name):
+                yield False, "perhaps several tags", (value, name), parts
+
+    def _sure_spelling(self, name: str) -> str:
+        if identity(name)[1]:
+            return name
+        usual = self.usual(name)
+        other = self._other_number(usual)
+        if other and self.genre:
+            plural = max(fold(usual), fold(other), key=len)
+            # Blues, Breaks and Classics are no plurals of Blue, Break and Classic.
+            if plural not in listed_genres() and not plural.endswith("ics") and len(plural) > 4:
+                return other
+        return usual
+
+    def _other_number(self, name: str) -> str | None:
+        """The singular or plural of `name`, if the library prefers it."""
+        key, signs = identity(name)
+        stems = [key[:-1], key[:-3] + "y"] if key.endswith("ies") else [key[:-1]] if key.endswith("s") else []
+        keys = [*stems, key + "s", *([key[:-1] + "ies"] if key.endswith("y") else [])]
+        pairs = [sorted((key, other), key=len) for other in keys]
+        found = [
+            self._variants[other, signs]
+            for other, (singular, _) in zip(keys, pairs, strict=True)
+            if (other, signs) in self._variants
+            and len(singular) > 2
+            and singular[-1].isalpha()
+            and singular[-1] != "s"
+        ]
+        best = min([self._variants[key, signs], *found], key=self._rank)
+        return best[0] if best in found else None
+
+    def _separate_parts(self, name: str) -> Values:
+        """The parts of `Rock, Pop`, if the library has each as a tag of its own."""
+        parts = compound_parts(name)
+        is_one_genre = "& " in name.rpartition(",")[2][:3] or (
+            self.genre and "/" in listed_genres().get(fold(name), "")
+        )
+        if is_one_genre or any(
+            identity(part) not in self._variants or junk_reason(part, self.genre) for part in parts
+        ):
+            return ()
+        return distinct(map(self._sure_spelling, parts))
+
+    def _held_lists(self) -> list[Values]:
+        return [self._lists[code] for code in np.flatnonzero(self._rows.sizes).tolist()]
+
+    def _count(self, codes: Ints) -> Counter[str]:
+        uses: Counter[str] = Counter()
+        for code, tracks in zip(
+            *(array.tolist() for array in np.unique(codes, return_counts=True)), strict=True
+        ):
+            for name in {name for value in self._lists[code] for name in self._names[value]}:
+                uses[name] += tracks
+        return uses
+
+    def _rank(self, names: list[str]) -> tuple[int, int, str]:
+        return (
+            -sum(map(self._expert_uses.__getitem__, names)),
+            -sum(map(self._uses.__getitem__, names)),
+            names[0],
+        )
+
+
+def _label(old: Values, new: Values) -> str:
+    return f"{'; '.join(old)} -> {'; '.join(new)}"
+
+
+def _holds(values: Values, run: Values) -> bool:
+    return len(run) == 1 or any(values[start : start + len(run)] == run for start in range(len(values)))
+
+
+def _cut_runs(values: Values) -> Iterator[Values]:
+    """What is left of `Folk, World, & Country` or `Rock (Hard, Soft)` after a cut at each comma."""
+    for end, value in enumerate(values[1:], 2):
+        if value.lstrip().lower().startswith(("& ", "and ")):
+            yield values[max(0, end - 3) : end]
+        elif ")" in value and "(" not in value:
+            opened = [
+                i
+                for i in range(max(0, end - LONGEST_CUT), end)
+                if values[i].count("(") > values[i].count(")")
+            ]
+            yield from (values[start:end] for start in opened[-1:])
