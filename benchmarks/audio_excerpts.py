@@ -1,4 +1,4 @@
-"""Whether three excerpts stand in for a whole track.
+"""Whether five excerpts stand in for a whole track.
 
 Models learn from a data set with audio. They then hear each given file twice: by its excerpts, and whole.
 """

@@ -40,11 +40,11 @@ def test_every_format_is_read(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("suffix", "rate"), [(".flac", 22050), (".mp3", 22050), (".opus", 8000), (".m4a", 8000)]
 )
-def test_excerpts_come_from_the_quarters_of_a_long_track_and_outlast_retagging(tmp_path, suffix, rate):
-    path = write_sound(tmp_path / f"a{suffix}", scale(5, 12), rate)
+def test_excerpts_come_from_all_over_a_long_track_and_outlast_retagging(tmp_path, suffix, rate):
+    path = write_sound(tmp_path / f"a{suffix}", scale(7, 10)[5 * RATE : 65 * RATE], rate)
     before = read(path)
-    assert before.shape == (3, 10 * RATE)
-    assert pitches(before) == [300, 400, 500]
+    assert before.shape == (5, 6 * RATE)
+    assert pitches(before) == [300, 400, 500, 600, 700]
 
     media = MediaFile(path)
     media.update({"genres": ["Jazz"], "images": [Image(b"\x89PNG\r\n\x1a\n" + bytes(50_000))]})
@@ -52,7 +52,7 @@ def test_excerpts_come_from_the_quarters_of_a_long_track_and_outlast_retagging(t
     assert np.array_equal(read(path), before)
 
 
-@pytest.mark.parametrize(("seconds", "shape"), [(3, (1, 3)), (12, (1, 10)), (16, (2, 8)), (40, (3, 10))])
+@pytest.mark.parametrize(("seconds", "shape"), [(3, (1, 3)), (8, (1, 6)), (10, (2, 5)), (40, (5, 6))])
 def test_a_short_track_is_cut_into_equal_excerpts(tmp_path, seconds, shape):
     assert read(write_sound(tmp_path / "a.wav", noise(seconds))).shape == (shape[0], shape[1] * RATE)
 
@@ -66,7 +66,7 @@ def test_a_two_hour_mix_needs_no_more_memory_than_a_song(tmp_path):
     excerpts = read(tmp_path / "mix.wav")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert pitches(excerpts) == [300, 400, 500]
+    assert pitches(excerpts) == [200, 300, 400, 500, 600]
     assert peak < 20e6
 
 
@@ -82,7 +82,7 @@ def test_a_file_that_breaks_off_gives_what_is_there(tmp_path):
 
 
 def test_an_mp3_that_changes_rate_midway(tmp_path):
-    halves = [write_sound(tmp_path / f"{r}.mp3", tone(hz, 8), r) for hz, r in [(440, 44100), (660, 22050)]]
+    halves = [write_sound(tmp_path / f"{r}.mp3", tone(hz, 6), r) for hz, r in [(440, 44100), (660, 22050)]]
     (tmp_path / "a.mp3").write_bytes(b"".join(half.read_bytes() for half in halves))
     assert pitches(read(tmp_path / "a.mp3")) == pytest.approx([440, 660], abs=1)
 

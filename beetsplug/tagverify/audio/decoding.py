@@ -18,12 +18,12 @@ from .recipe import RATE, Unusable
 if TYPE_CHECKING:
     from av.container import InputContainer
 
-EXCERPTS = 3
-EXCERPT_SECONDS = 10
+EXCERPTS = 5
+EXCERPT_SECONDS = 6
 LEAST_SECONDS = 3
 SHORT_TRACK_SECONDS = 45
 # Shares of the track. The later ones stand in where a track is silent, or shorter than its header says.
-PLACES = (0.25, 0.5, 0.75, 0.375, 0.625, 0.125, 0.875, 0.0)
+PLACES = (1 / 6, 2 / 6, 3 / 6, 4 / 6, 5 / 6, 1 / 12, 11 / 12, 1 / 24, 0)
 WARM_UP_SECONDS = 0.25
 SPARE_SECONDS = 0.25
 BLOCK = 1 << 15
@@ -39,7 +39,7 @@ OPTIONS = {
 
 
 def read_excerpts(path: bytes) -> Floats:
-    """One to three mono excerpts of equal length at `RATE`, as rows. Raises `Unusable`."""
+    """Up to five mono excerpts of equal length at `RATE`, as rows. Raises `Unusable`."""
     try:
         with av.open(os.fsdecode(path), options=OPTIONS, metadata_errors="ignore") as file:
             if not file.streams.audio or file.streams.audio[0].codec_context is None:

@@ -9,7 +9,7 @@ from ..errors import Refusal
 
 RATE = 22050
 # Raise it with any change to decoding or to a feature set, so that cached features are not mixed with new.
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 
 
 class Unusable(Exception):

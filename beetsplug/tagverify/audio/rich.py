@@ -31,7 +31,7 @@ ONSET_FRAME = 512
 MODULATION_HZ = (0.1, 0.35, 0.7, 1.4, 2.8, 5, 11)
 RIPPLE_GROUPS = (0, 1, 2, 4, 8, 12, 16, 22)
 TEXTURE_HZ = (43, 172, 345, 689, 1378, 2756, 5512, 9690)
-BEAT_SECONDS = (0.1, 0.2, 0.4, 0.8, 1.6, 2.9, 6.4)
+BEAT_SECONDS = (0.1, 0.2, 0.4, 0.8, 1.6, 2.9, 6)
 # Krumhansl and Kessler's key profiles, and the triads, from the tonic up.
 MAJOR_KEY = (6.35, 2.23, 3.48, 2.33, 4.38, 4.09, 2.52, 5.19, 2.39, 3.66, 2.29, 2.88)
 MINOR_KEY = (6.33, 2.68, 3.52, 5.38, 2.60, 3.53, 2.54, 4.75, 3.98, 2.69, 3.34, 3.17)
