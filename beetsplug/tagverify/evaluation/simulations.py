@@ -1,0 +1,160 @@
+"""The three simulations of the 2013 paper: the four rates over a grid of support and confidence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import Refusal
+from ..ragged import Floats, Ints, Ragged
+from ..rules import paper
+from ..rules.mining import Rules, TooManyRules, mine
+from ..rules.verdicts import Flag
+
+if TYPE_CHECKING:
+    from ..settings import PaperSettings
+
+THRESHOLDS = tuple(percent / 100 for percent in range(5, 100, 5))
+RATES = {f"{flag.code}r": flag for flag in (Flag.STA, Flag.PTA, Flag.GTA, Flag.ZTA)}
+EXPERT_SHARE = 0.3
+FEWEST_TRACKS = 50
+# One split of fewer tracks than this says too little, so the rates are averaged over several.
+SMALL_LIBRARY = 2000
+SPLITS_IF_SMALL = 10
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rules are mined from `experts` and judge `tested`. The splits of one series are averaged."""
+
+    series: str
+    experts: Ragged
+    tested: Ragged
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The paper's thresholds, and the configured ones if they are others."""
+
+    settings: PaperSettings
+
+    @property
+    def supports(self) -> list[float]:
+        return sorted({*THRESHOLDS, self.settings.min_support})
+
+    @property
+    def confidences(self) -> list[float]:
+        return sorted({*THRESHOLDS, self.settings.min_confidence})
+
+    @property
+    def configured(self) -> tuple[int, int]:
+        """The place of the configured thresholds."""
+        support, confidence = self.settings.min_support, self.settings.min_confidence
+        return self.supports.index(support), self.confidences.index(confidence)
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    splits: int
+    experts: int
+    tested: int
+    rates: Floats
+    """Supports by confidences by `Flag`."""
+    rules: Floats
+    """Supports by confidences: how many rules there were."""
+
+
+def halves(tracks: Ragged, seed: int) -> list[Split]:
+    """Simulation 1: two random halves, each split 30/70 on its own."""
+    random = np.random.default_rng(seed)
+    first, second = np.array_split(random.permutation(_tagged(tracks, 2 * FEWEST_TRACKS)), 2)
+    return [*_splits({"half 1": tracks}, first, random), *_splits({"half 2": tracks}, second, random)]
+
+
+def whole(tracks: Ragged, seed: int) -> list[Split]:
+    """Simulation 2: 30% of the tracks judge the rest."""
+    return list(_splits({"library": tracks}, _tagged(tracks), np.random.default_rng(seed)))
+
+
+def across(experts: Ragged, tracks: Ragged) -> list[Split]:
+    """Simulation 2 with another library's experts. Both come in one numbering, -1 for a tag outside it."""
+    shared = np.setdiff1d(np.intersect1d(experts.indices, tracks.indices), [-1])
+    if len(shared) < 2:
+        raise Refusal(f"a rule needs 2 tags that both libraries use, and they share {len(shared)}")
+    experts, tracks = (side.where(np.isin(side.indices, shared)) for side in (experts, tracks))
+    expert_rows = _tagged(experts, kind="tracks with a shared tag among the other library's experts")
+    rows = _tagged(tracks, kind="tracks with a tag that the other library uses")
+    return [Split(f"{len(shared):,} shared tags", experts.take(expert_rows), tracks.take(rows))]
+
+
+def adjusted(before: Ragged, after: Ragged, seed: int) -> list[Split]:
+    """Simulation 3: the same tracks, split the same way, before and after equivalent tags are merged."""
+    return list(_splits({"before": before, "after": after}, _tagged(before), np.random.default_rng(seed)))
+
+
+def _tagged(tracks: Ragged, fewest: int = FEWEST_TRACKS, kind: str = "tagged tracks") -> Ints:
+    rows = np.flatnonzero(tracks.sizes)
+    if len(rows) < fewest:
+        raise Refusal(f"this simulation needs {fewest} {kind}, and found {len(rows)}")
+    return rows
+
+
+def _splits(versions: Mapping[str, Ragged], rows: Ints, random: np.random.Generator) -> Iterator[Split]:
+    for _ in range(SPLITS_IF_SMALL if len(rows) < SMALL_LIBRARY else 1):
+        experts, tested = np.split(random.permutation(rows), [round(EXPERT_SHARE * len(rows))])
+        for series, tracks in versions.items():
+            yield Split(series, tracks.take(experts), tracks.take(tested))
+
+
+def sweep(splits: Iterable[Split], grid: Grid) -> Iterator[tuple[Floats, Floats]]:
+    """For each split and each support in turn: the rates and the number of rules at each confidence.
+
+    A split is mined once, at the lowest thresholds. The rules at any higher ones are a part of those.
+    """
+    for split in splits:
+        rules = _mine_loosest(split.experts, grid)
+        tracks, kinds = paper.distinct_tracks(rules, split.tested)
+        shares = np.bincount(kinds) / len(kinds)
+        for support in grid.supports:
+            supported = rules.where(rules.support >= support)
+            counts = [int((supported.confidence >= confidence).sum()) for confidence in grid.confidences]
+            rates = {}
+            for count, confidence in dict(zip(counts, grid.confidences, strict=True)).items():
+                confident = supported.where(supported.confidence >= confidence)
+                flags = paper.score(confident, tracks.indptr, tracks.indices).flags(grid.settings.gray_range)
+                rates[count] = np.bincount(flags, shares, len(Flag))
+            yield np.array([rates[count] for count in counts]), np.array(counts)
+
+
+def _mine_loosest(experts: Ragged, grid: Grid) -> Rules:
+    matrix = experts.matrix(int(experts.indices.max(initial=0)) + 1)
+    try:
+        return mine(matrix, grid.supports[0], grid.confidences[0], grid.settings.max_length)
+    except TooManyRules:
+        if grid.settings.min_support < THRESHOLDS[0]:
+            raise
+        raise Refusal(
+            f"the simulations start at {THRESHOLDS[0]:.0%} support, where paper.max_length "
+            f"{grid.settings.max_length} makes millions of rules; set a shorter paper.max_length"
+        ) from None
+
+
+def averaged(splits: Sequence[Split], swept: Iterable[tuple[Floats, Floats]]) -> list[Series]:
+    """Gathers what `sweep` gave for these splits."""
+    rates, rules = (np.array(np.split(np.array(part), len(splits))) for part in zip(*swept, strict=True))
+    found = []
+    for name, split in {split.series: split for split in splits}.items():
+        own = np.array([other.series == name for other in splits])
+        sizes = int(own.sum()), len(split.experts), len(split.tested)
+        found.append(Series(name, *sizes, rates[own].mean(axis=0), rules[own].mean(axis=0)))
+    return found
+
+
+def gaps(first: Series, second: Series) -> Floats:
+    """The second's rates less the first's, by `Flag`, at each setting where either has a rule."""
+    differences: Floats = second.rates - first.rates
+    return differences[first.rules + second.rules > 0]
