@@ -29,8 +29,9 @@ class TagVerifyPlugin(BeetsPlugin):
         self.early_import_stages = [hooks.import_stage]
         self.register_listener("library_opened", hooks.library_opened)
         self.register_listener("import_task_files", hooks.import_task_files)
-        self.register_listener("write", hooks.write)
         self.register_listener("cli_exit", hooks.cli_exit)
+        # Auto-tagging writes from inside another listener, and the wrapper of register_listener cannot nest.
+        self.listeners["write"].append(hooks.write)
 
     def commands(self) -> list[Command]:
         return [Command(name, self.settings) for name in COMMANDS]

@@ -101,7 +101,7 @@ class Hooks:
                     more = f" (and {len(others)} more)" if others else ""
                     self.warn(f"{worst.name}: {worst.flag.code}, {worst.why}{more}")
 
-    def write(self, path: bytes, tags: Mapping[str, Any]) -> None:
+    def write(self, path: bytes, tags: Mapping[str, Any], **_: object) -> None:
         from .library.moods import guard_mood
 
         with self.never_stopping("keeping the file's mood"):

@@ -52,6 +52,10 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
         raise Refusal("--read-moods stores moods, so it cannot go with --pretend or --method")
     if opts.method:
         settings = replace(settings, method=choice("--method", opts.method, METHODS))
+    if opts.html:
+        from .page import output_file, save_page
+
+        output_file("--html", opts.html)
     store = not (opts.pretend or opts.method)
     other = None
     if opts.experts_from:
@@ -68,8 +72,6 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
         if not len(judgement.ids):
             raise Refusal(f"no {'album' if opts.album else 'track'} matches {' '.join(args)}")
     if opts.html:
-        from .page import save_page
-
         save_page(opts.html, lib, settings, judgement)
 
     explained = None

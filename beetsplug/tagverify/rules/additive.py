@@ -107,7 +107,10 @@ class Examples:
     """Claims to fit to, in blocks: one for each fold of artists."""
 
     columns: Sequence[Floats]
-    weights: Sequence[Floats]
+    weights: Floats
+
+    def block_weights(self) -> list[Floats]:
+        return np.split(self.weights, np.cumsum([block.shape[1] for block in self.columns])[:-1])
 
     def scores(self, weights: Floats) -> Floats:
         """Each block scored by its fold's weights, end to end."""
@@ -125,7 +128,7 @@ def fit(layout: Layout, right: Examples, wrong: Examples, offset: float, start: 
     active = np.flatnonzero(np.any([block.any(axis=1) for block in (*right.columns, *wrong.columns)], axis=0))
     prior, penalty = layout.prior[active], layout.penalty[active]
     blocks = [np.hstack([a[active], b[active]]) for a, b in zip(right.columns, wrong.columns, strict=True)]
-    pairs = list(zip(right.weights, wrong.weights, strict=True))
+    pairs = list(zip(right.block_weights(), wrong.block_weights(), strict=True))
     weights = [np.concatenate(pair).astype(np.float32) for pair in pairs]
     labels = [np.repeat(np.array([0, 1], np.float32), [len(a), len(b)]) for a, b in pairs]
 

@@ -7,6 +7,7 @@ the album that it judges.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,7 @@ MOST_COMMON = 400
 FEWEST_ALBUMS = 3
 MOST_PAIRS = 100
 FEWEST_PAIR_ALBUMS = 15
+LONGER_MARGIN = np.log(1.5)
 BATCH = 4096
 RIDGE, STIFF_RIDGE = 25.0, 150.0
 TEMPER = 0.7
@@ -63,6 +65,13 @@ class Knowledge:
     @property
     def common(self) -> int:
         return int(self.together.shape[1])
+
+    @cached_property
+    def places(self) -> dict[Token, int]:
+        return {key: place for place, key in enumerate(self.keys)}
+
+    def tagged_in(self, field: str) -> int:
+        return next((int(self.tagged[place]) for place, key in enumerate(self.keys) if key[0] == field), 0)
 
     def antecedent(self, row: int) -> list[int]:
         """The common tokens that a row of the tables stands for."""
@@ -172,8 +181,14 @@ def fold_tables(sums: dict[str, Floats], pairs: Ints, fields: Ints) -> dict[str,
     gram = sums["gram"]
     base = (gram[-1, :size] + 0.5) / (gram[-1, -1] + 1)
     siblings = (sums["siblings"] / rate + SIBLING_PRIOR) / (sums["sibling_voters"][:, fields] + SIBLING_PRIOR)
+    lift = np.log((together * free + 1) / (expected + 1))
+    # A longer rule stands only where it says clearly more than either of its halves.
+    sign = np.sign(lift[size:])
+    lift[size:] *= (
+        sign * lift[size:] >= np.maximum(sign * lift[pairs[:, 0]], sign * lift[pairs[:, 1]]) + LONGER_MARGIN
+    )
     return {
-        "lift": np.log((together * free + 1) / (expected + 1)),
+        "lift": lift,
         "expected": expected,
         "ridge": regressions(gram, RIDGE) / base,
         "odds": discriminants(gram, base),

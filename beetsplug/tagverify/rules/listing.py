@@ -8,18 +8,18 @@ import numpy as np
 
 from ..ragged import Ints, Mask, totals
 from .case import Case
-from .evidence import FEWEST_EXPECTED, Batch
+from .evidence import Batch
 from .knowledge import Knowledge
 from .model import Model
 from .reasons import facts_of, labelled, rule_text, support
+from .tag_rules import FEWEST_EXPECTED, SLIGHTEST_LIFT
 from .verdicts import Explanation, Rule, Statement
 from .weighing import Weighed, weigh
 
-SLIGHTEST_LIFT = np.log(1.5)
 FEWEST_AGREEING = 3
 
 
-def tag_rules(
+def rules_between(
     knowledge: Knowledge, judged: list[str], about: Mask | None = None, most: int | None = None
 ) -> list[Rule]:
     """The rules that conclude a judged tag, most telling first. `about` picks common tokens that they must name."""
@@ -28,12 +28,6 @@ def tag_rules(
     shown = np.where(lift > 0, knowledge.together >= FEWEST_AGREEING, expected >= FEWEST_EXPECTED)
     shown &= (np.abs(lift) >= SLIGHTEST_LIFT) & np.array(
         [field in judged for field, _ in knowledge.keys[:common]], bool
-    )
-    # A longer rule is listed only if it says more than either of its halves.
-    sign = np.sign(lift[common:])
-    shown[common:] &= (
-        sign * lift[common:]
-        >= np.maximum(sign * lift[pairs[:, 0]], sign * lift[pairs[:, 1]]) + SLIGHTEST_LIFT
     )
     if about is not None:
         shown &= about | np.concatenate([about, about[pairs].any(axis=1)])[:, None]
@@ -81,35 +75,33 @@ def explanations(case: Case, model: Model, rows: Ints) -> Iterator[Explanation]:
     sheet, catalog = case.sheet, case.catalog
     wanted = np.zeros(len(sheet.claims), bool)
     wanted[sheet.claims.of_entry[np.isin(sheet.held.rows, case.unit[rows])]] = True
-    for batch in weigh(case, model, wanted):
-        beside = Batch(batch.witnesses, batch.claims, batch.fold).beside
+    for weighed in weigh(case, model, wanted):
+        batch = weighed.batch
         for place, claim in enumerate(batch.claims.tolist()):
-            token, album = int(sheet.claims.token[claim]), int(sheet.parts.album[sheet.claims.part[claim]])
-            said = sorted(statements(batch, place, token), key=lambda statement: statement.weight)
+            album, odds = int(sheet.parts.album[sheet.claims.part[claim]]), float(weighed.odds[place])
+            said = sorted(statements(weighed, place))
             # What is left of the log-odds: how rare errors are here, and how the album is laid out.
-            rest = -float(np.log(batch.odds[place])) - sum(statement.weight for statement in said)
-            said.insert(0, Statement(rest, "to begin with, as most tags are right"))
-            rules = rules_met(batch, token, np.flatnonzero(beside[place]))
-            right = 1 / (1 + float(batch.odds[place]))
-            yield Explanation(album, catalog.album_names[album], case.tokens.names[token], right, said, rules)
+            rest = Statement(-np.log(odds) - sum(weight for weight, _ in said), "before this evidence")
+            name, tag = catalog.album_names[album], case.tokens.names[batch.token[place]]
+            yield Explanation(album, name, tag, 1 / (1 + odds), [rest, *said], rules_met(batch, place))
 
 
-def statements(batch: Weighed, place: int, token: int) -> Iterator[Statement]:
-    for source, testimony in batch.testimonies.items():
-        weight = -float(batch.terms[source][place])
+def statements(weighed: Weighed, place: int) -> Iterator[Statement]:
+    for source, testimony in weighed.testimonies.items():
+        weight = -float(weighed.terms[source][place])
         if testimony.objects[place]:
-            yield Statement(weight, batch.objection(source, place).text)
+            yield Statement(weight, weighed.objection(source, place).text)
         elif testimony.speaks[place]:
-            yield Statement(weight, support(batch.witnesses, source, facts_of(testimony, place), token))
+            yield Statement(weight, support(weighed.batch, place, source, facts_of(testimony, place)))
 
 
-def rules_met(batch: Weighed, token: int, antecedents: Ints) -> list[Statement]:
-    knowledge, column = batch.witnesses.knowledge, int(batch.witnesses.column[token])
+def rules_met(batch: Batch, place: int) -> list[Statement]:
+    knowledge, column = batch.knowledge, int(batch.column[place])
     if column < 0:
         return []
-    lifts = knowledge.lift[batch.fold, antecedents, column]
+    lifts, antecedents = knowledge.lift[batch.fold, :, column], np.flatnonzero(batch.beside[place])
     return sorted(
         Statement(lift, rule_text(knowledge, antecedent, column, against=lift < 0))
-        for antecedent, lift in zip(antecedents.tolist(), lifts.tolist(), strict=True)
+        for antecedent, lift in zip(antecedents.tolist(), lifts[antecedents].tolist(), strict=True)
         if abs(lift) >= SLIGHTEST_LIFT
     )

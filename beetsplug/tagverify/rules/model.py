@@ -14,101 +14,119 @@ from .evidence import Surroundings, Witnesses
 from .knowledge import Knowledge, learn_knowledge
 from .planting import Kind, kinds_of, plant
 from .prevalence import Sample, calibrate
+from .testimony import question
 
-MOST_ALBUMS = 8000
-"""A sample of so many albums fixes the weights well enough."""
-MOST_CLAIMS = 20_000
-FEWEST_PLANTED, MOST_PLANTED = 1500, 4000
+# A sample of this size fixes the weights well enough.
+MOST_ALBUMS, MOST_CLAIMS = 8000, 20_000
+COPIES = 3000
 ROUNDS = 2
-# Tags are set an album at a time, so most errors are whole albums.
-USUAL = {Kind.SWAP: 0.04, Kind.STRAY: 0.005, Kind.EXTRA: 0.005, Kind.CLASH: 0.005}
+# The prevalences to expect before looking. Tags are set an album at a time, so most errors are whole albums.
+USUAL = dict.fromkeys(Kind, (0.002, 1.8)) | {Kind.SWAP: (0.05, 1.1)}
+SPOILED_ALREADY = 1.5
+"""An album that scores this much like a planted one is no fit ground for planting: it would hold two errors."""
 
 
 @dataclass(frozen=True)
 class Model:
     knowledge: Knowledge
     weights: Mapping[str, Floats]
-    """By field: kinds of error by columns, calibrated. A field that no album had is missing."""
-    prevalence: Mapping[str, Floats]
+    """By field: folds by kinds of error by columns, calibrated. A field that no album had is missing."""
 
 
-def learn(around: Surroundings, seed: int = 0) -> Model:
+def learn(around: Surroundings) -> Model:
     knowledge = learn_knowledge(around.sheet, around.artists, around.relatives)
-    fitted = {
-        name: fit_field(around, knowledge, field, np.random.default_rng([seed, field]))
+    weights = {
+        name: Fitting(around, knowledge, field).weights().astype(np.float32)
         for field, name in enumerate(around.tokens.judged)
         if len(around.sheet.claims_in(field))
     }
-    return Model(knowledge, {f: w for f, (w, _) in fitted.items()}, {f: p for f, (_, p) in fitted.items()})
+    return Model(knowledge, weights)
 
 
-def examples_of(witnesses: Witnesses, claims: Ints, weight: float) -> tuple[Layout, Examples, Ints]:
-    """At least one claim as examples of equal weight, and the order in which they stand there."""
-    batches = [(fold, places, *design(said)) for fold, places, said in witnesses.question(claims)]
-    _, _, layout, first = batches[0]
+def examples_of(witnesses: Witnesses, claims: Ints) -> tuple[Layout, Examples, Ints]:
+    """At least one claim as examples, and the claims in the order that they have there."""
+    batches = [(batch, *design(testimonies)) for batch, testimonies in question(witnesses, claims)]
+    _, layout, first = batches[0]
     blocks = [
-        np.hstack([first[:, :0], *(batch[3] for batch in batches if batch[0] == fold)])
+        np.hstack([first[:, :0], *(columns for batch, _, columns in batches if batch.fold == fold)])
         for fold in range(FOLDS)
     ]
-    order = np.concatenate([places for _, places, _, _ in batches])
-    return layout, Examples(blocks, [np.full(block.shape[1], weight) for block in blocks]), order
+    return (
+        layout,
+        Examples(blocks, np.ones(len(claims))),
+        np.concatenate([batch.claims for batch, *_ in batches]),
+    )
 
 
-def fit_field(
-    around: Surroundings, knowledge: Knowledge, field: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    sheet = around.sheet
-    claims = sheet.claims_in(field)
-    claim_albums = sheet.parts.album[sheet.claims.part[claims]]
-    tagged = rng.permutation(np.unique(claim_albums))
-    albums = tagged[: max(1, min(MOST_ALBUMS, MOST_CLAIMS * len(tagged) // len(claims)))]
-    sampled = np.isin(claim_albums, albums)
-    claims, claim_albums = claims[sampled], claim_albums[sampled]
-    expert_albums = np.unique(claim_albums[sheet.claims.expert[claims]])
-    layout, real, order = examples_of(Witnesses(around, knowledge, sheet, field), claims, 1)
-    expert = np.isin(claim_albums[order], expert_albums)
+class Fitting:
+    """Learns to tell a sample of one field's real claims from wrong ones planted on copies of the same albums."""
 
-    copies = np.resize(tagged, np.clip(len(tagged), FEWEST_PLANTED, MOST_PLANTED))
-    # Copies of few albums count as no more than those albums.
-    weight = min(1.0, len(albums) / len(copies))
-    planted = {}
-    for kind in kinds_of(around.tokens.judged[field]):
-        planting = plant(sheet, around.relatives, copies, field, kind, rng)
-        if len(wrong := planting.claims):
-            planted[kind] = examples_of(Witnesses(around, knowledge, planting.sheet, field), wrong, weight)[1]
+    def __init__(self, around: Surroundings, knowledge: Knowledge, field: int) -> None:
+        sheet, rng = around.sheet, np.random.default_rng(field)
+        claims, album_of = sheet.claims_in(field), sheet.parts.album[sheet.claims.part]
+        tagged = rng.permutation(np.unique(album_of[claims]))
+        self.albums = tagged[: max(1, min(MOST_ALBUMS, MOST_CLAIMS * len(tagged) // len(claims)))]
+        claims = claims[np.isin(album_of[claims], self.albums)]
+        self.layout, self.real, claims = examples_of(Witnesses(around, knowledge, sheet, field), claims)
+        self.album_of = album_of[claims]
+        self.expert_albums = np.unique(self.album_of[sheet.claims.expert[claims]])
+        self.expert = np.isin(self.album_of, self.expert_albums)
 
-    if not planted:
-        return untrained(layout)
-    raw = dict.fromkeys(planted, layout.prior)
-    final, prevalence = {}, {}
-    for _ in range(ROUNDS):
-        for kind, spoiled in planted.items():
-            weights = fit(layout, real, spoiled, np.log(weight * len(copies) / len(albums)), start=raw[kind])
-            scores = real.scores(weights)
-            found = calibrate(
-                Sample(spoiled.scores(weights), len(copies)),
-                Sample(scores[~expert], len(albums) - len(expert_albums)),
-                Sample(scores[expert], len(expert_albums)),
-                [
-                    (share, Sample(planted[other].scores(weights), len(copies)))
-                    for other, share in prevalence.items()
-                    if other is not kind
-                ],
-                USUAL[kind],
+        self.copies = np.resize(self.albums, COPIES)
+        self.planted: dict[Kind, Examples] = {}
+        self.copy_of: dict[Kind, Ints] = {}
+        for kind in kinds_of(around.tokens.judged[field]):
+            planting = plant(sheet, around.relatives, self.copies, field, kind, rng)
+            if len(wrong := planting.claims):
+                spoiled = planting.sheet
+                _, self.planted[kind], wrong = examples_of(
+                    Witnesses(around, knowledge, spoiled, field), wrong
+                )
+                self.copy_of[kind] = spoiled.parts.album[spoiled.claims.part[wrong]]
+
+    def weights(self) -> Floats:
+        """The library's own errors are among its examples of right tags, so each round discounts those found."""
+        if not self.planted:  # no two tags are unrelated
+            untrained = np.tile(self.layout.prior, (FOLDS, 1, 1))
+            untrained[..., 0] = np.log(USUAL[Kind.SWAP][0])
+            return untrained
+        raw = dict.fromkeys(self.planted, self.layout.prior[None])
+        prevalence: dict[Kind, float] = {}
+        right, clean = np.ones(len(self.album_of)), np.ones(COPIES, bool)
+        for _ in range(ROUNDS):
+            # Copies of few albums count as no more than those albums.
+            weight = min(1.0, len(self.albums) / COPIES)
+            offset = np.log(weight * clean.sum() / len(self.albums))
+            for kind, planted in self.planted.items():
+                wrong = Examples(planted.columns, weight * clean[self.copy_of[kind]])
+                raw[kind] = fit(
+                    self.layout, Examples(self.real.columns, right), wrong, offset, raw[kind].mean(axis=0)
+                )
+            highest = np.max([self.real.scores(weights) for weights in raw.values()], axis=0)
+            clean = ~np.isin(self.copies, self.album_of[(highest > SPOILED_ALREADY) & ~self.expert])
+            if clean.mean() < 0.5:
+                clean[:] = True
+            final = [self.calibrated(kind, weights, clean, prevalence) for kind, weights in raw.items()]
+            right = np.where(
+                self.expert, 1, 1 / (1 + sum(odds_of(self.real.scores(weights)) for weights in final))
             )
-            raw[kind], final[kind], prevalence[kind] = (
-                weights.mean(axis=0),
-                found.slope * weights,
-                found.prevalence,
-            )
-            final[kind][:, 0] += found.shift + np.log(found.prevalence)
-        right = np.where(expert, 1, 1 / (1 + sum(odds_of(real.scores(w)) for w in final.values())))
-        real = Examples(real.columns, np.split(right, np.cumsum([len(w) for w in real.weights])[:-1]))
-    return np.stack(list(final.values()), axis=1).astype(np.float32), np.array(list(prevalence.values()))
+        return np.stack(final, axis=1)
 
+    def calibrated(self, kind: Kind, weights: Floats, clean: Floats, prevalence: dict[Kind, float]) -> Floats:
+        """Weights that give true log-odds. Also updates this kind's entry in `prevalence`."""
 
-def untrained(layout: Layout) -> tuple[Floats, Floats]:
-    """For a field with no two unrelated tags, in which no error can be planted."""
-    weights = np.tile(layout.prior.astype(np.float32), (FOLDS, 1, 1))
-    weights[..., 0] = np.log(USUAL[Kind.SWAP])
-    return weights, np.array([USUAL[Kind.SWAP]])
+        def planted(which: Kind) -> Sample:
+            return Sample(self.planted[which].scores(weights)[clean[self.copy_of[which]]], clean.sum())
+
+        scores = self.real.scores(weights)
+        found = calibrate(
+            planted(kind),
+            unmarked=Sample(scores[~self.expert], len(self.albums) - len(self.expert_albums)),
+            experts=Sample(scores[self.expert], len(self.expert_albums)),
+            others=[(share, planted(other)) for other, share in prevalence.items() if other is not kind],
+            usual=USUAL[kind],
+        )
+        prevalence[kind] = found.prevalence
+        final: Floats = found.slope * weights
+        final[:, 0] += found.shift + np.log(found.prevalence)
+        return final

@@ -14,7 +14,7 @@ from .sheet import Sheet
 
 DRAWS = 12
 """New tags tried for each album, of which the first that fits is taken."""
-EVEN_SHARE = 0.1
+EVEN_SHARE = 0.05
 """Most wrong tags are drawn by frequency, so that rarity does not give them away; these are drawn evenly."""
 
 

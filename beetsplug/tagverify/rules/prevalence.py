@@ -14,7 +14,7 @@ import numpy as np
 from ..ragged import Floats
 
 # Each unknown's grid, and its prior mean and deviation.
-LOG_PREVALENCES, PREVALENCE_SPREAD = np.linspace(np.log(2e-4), np.log(0.3), 30), 1.2
+LOG_PREVALENCES = np.linspace(np.log(2e-4), np.log(0.25), 30)
 SLOPES, USUAL_SLOPE = np.linspace(0.7, 2.4, 18), (1.3, 0.3)
 SHIFTS, USUAL_SHIFT = np.linspace(-1.5, 1.5, 21), (0.0, 0.4)
 BANDS = 1 - np.array([0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.22, 0.15, 0.1, 0.06, 0.03])
@@ -39,15 +39,20 @@ class Calibration:
 
 
 def calibrate(
-    planted: Sample, unmarked: Sample, experts: Sample, others: Sequence[tuple[float, Sample]], usual: float
+    planted: Sample,
+    unmarked: Sample,
+    experts: Sample,
+    others: Sequence[tuple[float, Sample]],
+    usual: tuple[float, float],
 ) -> Calibration:
     """The posterior mean over a grid.
 
     A planted sample holds only its wrong claims. `others` are the other kinds of error with their prevalences,
-    which account for some of the high scores. `usual` is the prevalence to expect beforehand.
+    which account for some of the high scores. `usual` is the prevalence to expect beforehand, with the
+    deviation of its logarithm.
     """
     grids = np.meshgrid(LOG_PREVALENCES, SLOPES, SHIFTS, indexing="ij", sparse=True)
-    priors = ((np.log(usual), PREVALENCE_SPREAD), USUAL_SLOPE, USUAL_SHIFT)
+    priors = ((np.log(usual[0]), usual[1]), USUAL_SLOPE, USUAL_SHIFT)
     belief = sum(
         -(((grid - mean) / spread) ** 2) / 2 for grid, (mean, spread) in zip(grids, priors, strict=True)
     )
@@ -65,5 +70,6 @@ def calibrate(
         for sample, rate in ((unmarked, prevalence + explained + right), (experts, right)):
             belief = belief + sample.count(low, high) * np.log(rate) - sample.albums * mass * rate
     weights = np.exp(belief - np.max(belief))
-    means = [float((weights * grid).sum() / weights.sum()) for grid in grids]
-    return Calibration(float(np.exp(means[0])), means[1], means[2])
+    return Calibration(
+        *(float((weights * grid).sum() / weights.sum()) for grid in (prevalence, slope, shift))
+    )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..catalog import GENRES, MOOD
-from .evidence import Testimony, Witnesses
+from .evidence import Batch, Testimony
 from .knowledge import Knowledge
 from .tokens import DECADE, Token
 
@@ -32,8 +32,9 @@ def facts_of(testimony: Testimony, place: int) -> dict[str, float]:
     return {name: float(values[place]) for name, values in testimony.facts.items()}
 
 
-def objection(witnesses: Witnesses, source: str, facts: Mapping[str, float], token: int) -> Reason:
+def objection(batch: Batch, place: int, source: str, facts: Mapping[str, float]) -> Reason:
     """Why a source doubts a token, and what it would have instead."""
+    witnesses, token = batch.witnesses, batch.token[place]
     tag, rival = witnesses.tokens.names[token], int(facts["rival"])
     if source == "sound":
         other = witnesses.around.heard[witnesses.field].names[rival]
@@ -51,9 +52,9 @@ def objection(witnesses: Witnesses, source: str, facts: Mapping[str, float], tok
     return Reason(count_text(source, int(facts["agreeing"]), voters, tag))
 
 
-def support(witnesses: Witnesses, source: str, facts: Mapping[str, float], token: int) -> str:
+def support(batch: Batch, place: int, source: str, facts: Mapping[str, float]) -> str:
     """What a source that does not object has seen."""
-    tag = witnesses.tokens.names[token]
+    tag = batch.witnesses.tokens.names[batch.token[place]]
     if source == "sound":
         return f"the sound gives {tag} a probability of {facts['own']:.2f}"
     if source == "tags":

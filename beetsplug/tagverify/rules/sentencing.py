@@ -13,7 +13,7 @@ from .reasons import Reason
 from .verdicts import Doubt, Flag, Judgement
 from .weighing import Findings
 
-PROBLEMATIC_FROM, GRAY_FROM = 0.7, 0.3
+PROBLEMATIC_FROM, GRAY_FROM = 0.6, 0.3
 """The probability of being wrong at which a tag is `pta`, and `gta`."""
 SURE_FROM = 0.97
 JUNK_ODDS, TYPO_ODDS = 1e6, 1.0

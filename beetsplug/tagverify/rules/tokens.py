@@ -60,9 +60,9 @@ class Tokens:
         """Each token's field number."""
         return np.repeat(np.arange(len(self.tags)), np.diff(self.starts))
 
-    def places_in(self, keys: Sequence[Token]) -> Ints:
+    def places_in(self, keys: Sequence[Token] | Mapping[Token, int]) -> Ints:
         """Each token's place in another numbering, or -1."""
-        places = {key: place for place, key in enumerate(keys)}
+        places = keys if isinstance(keys, Mapping) else {key: place for place, key in enumerate(keys)}
         return np.array([places.get(key, -1) for key in self.keys], np.int64)
 
     def held(self, codes: Sequence[Ints]) -> Ragged:

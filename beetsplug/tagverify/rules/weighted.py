@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..text import plural
 from .case import Case, Ear, Sound
 from .faults import Speller
 from .knowledge import Knowledge
-from .listing import artist_rules, explanations, tag_rules
+from .listing import artist_rules, explanations, rules_between
 from .model import Model, learn
 from .sentencing import Sentencing
 from .verdicts import STRONGEST_RULES, Explanation, Judgement, Rule
@@ -82,19 +82,19 @@ class Weighted:
             None if about is None else np.array([key in about for _, key in keys], bool)
             for keys in (case.tokens.keys, knowledge.keys[: knowledge.common])
         ]
-        between = tag_rules(knowledge, list(case.tokens.judged), masks[1], most)
+        between = rules_between(knowledge, list(case.tokens.judged), masks[1], most)
         habits = artist_rules(case, masks[0], most and max(most // 4, most - len(between)))
         return [*habits, *between][:most]
 
     def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Plain data: a header for JSON, and arrays."""
-        tables = dict(vars(self.model.knowledge))
+        tables = {field.name: getattr(self.model.knowledge, field.name) for field in fields(Knowledge)}
         header = {name: tables.pop(name) for name in ("keys", "names")}
         header |= {
             "basis": self.basis,
             "ears": {field: [ear.keys, ear.names] for field, ear in self.ears.items()},
         }
-        groups = {"knowledge": tables, "weights": self.model.weights, "prevalence": self.model.prevalence}
+        groups = {"knowledge": tables, "weights": self.model.weights}
         groups |= {f"ear {field}": ear.model.arrays() for field, ear in self.ears.items()}
         return header, {
             f"{group}/{name}": array for group, held in groups.items() for name, array in held.items()
@@ -115,7 +115,7 @@ class Weighted:
         knowledge = Knowledge(
             keys=list(map(tuple, header["keys"])), names=header["names"], **group("knowledge")
         )
-        return cls(Model(knowledge, group("weights"), group("prevalence")), ears, header["basis"])
+        return cls(Model(knowledge, group("weights")), ears, header["basis"])
 
 
 def basis_of(case: Case, heard: bool) -> str:
