@@ -32,9 +32,7 @@ def read_rows(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file, delimiter="\t"))
 
 
-def read_tracks(
-    folder: Path, fields: Mapping[str, str] | None = None, name: str = "tracks.tsv.gz"
-) -> list[Track]:
+def read_tracks(folder: Path, fields: Mapping[str, str] | None = None, name: str = "tracks.tsv.gz") -> list[Track]:
     """`fields` maps a column of tags to the beets field that gets it."""
     fields = fields or {"genre": "genres", "mood": "mood"}
     return [
@@ -44,10 +42,7 @@ def read_tracks(
             "title": row.get("title") or row["id"],
             "year": int(year) if (year := row["year"][:4]).isdigit() else 0,
             **({"path": str(folder.resolve() / row["file"])} if row.get("file") else {}),
-            **{
-                field: [v for v in row.get(column, "").split("; ") if v.strip()]
-                for column, field in fields.items()
-            },
+            **{field: [v for v in row.get(column, "").split("; ") if v.strip()] for column, field in fields.items()},
         }
         for row in read_rows(folder / name)
     ]
@@ -83,12 +78,7 @@ class Sandbox:
     def run(self, *args: object, stdin: str = "", status: int | None = 0) -> subprocess.CompletedProcess[str]:
         """Runs `beet`. Fails on a traceback, or on an exit status other than the expected one."""
         done = subprocess.run(
-            self.command(*args),
-            env=self.environment,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            errors="replace",
+            self.command(*args), env=self.environment, input=stdin, capture_output=True, text=True, errors="replace"
         )
         if "Traceback" in done.stderr or status not in (None, done.returncode):
             raise AssertionError(f"beet {args} gave status {done.returncode}:\n{done.stdout}\n{done.stderr}")
@@ -140,10 +130,6 @@ def insert(db: sqlite3.Connection, model: type[Item | Album], values: Track) -> 
     assert added.lastrowid
     db.executemany(
         f"INSERT INTO {model._flex_table} (entity_id, key, value) VALUES (?, ?, ?)",
-        [
-            (added.lastrowid, field, value)
-            for field, value in stored.items()
-            if field not in row and value != ""
-        ],
+        [(added.lastrowid, field, value) for field, value in stored.items() if field not in row and value != ""],
     )
     return added.lastrowid

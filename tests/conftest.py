@@ -7,12 +7,7 @@ from hypothesis import HealthCheck, settings
 from benchmarks.datasets import Sandbox
 
 settings.register_profile(
-    "seeded",
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=40,
-    suppress_health_check=list(HealthCheck),
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 # Tests run side by side, so each `beet` keeps to one core.

@@ -110,10 +110,7 @@ class Hooks:
     def cli_exit(self, lib: Library) -> None:
         if not self.watcher:
             return
-        changed, left = (
-            self.watcher.changed - self.unchecked,
-            set() if self.unchecked else set(self.watcher.left),
-        )
+        changed, left = (self.watcher.changed - self.unchecked, set() if self.unchecked else set(self.watcher.left))
         if changed or left:
             import numpy as np
 

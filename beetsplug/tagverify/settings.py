@@ -163,11 +163,7 @@ def frame_size(name: str, value: Any) -> int:
 
 def score_range(name: str, value: Any) -> tuple[int, int]:
     wanted = "two whole numbers, the lower first, such as [-2, 0]"
-    ends = (
-        value
-        if isinstance(value, list | tuple)
-        else re.split(r"\s*(?:\.\.|,|to|\s)\s*", str(value).strip("[]() "))
-    )
+    ends = value if isinstance(value, list | tuple) else re.split(r"\s*(?:\.\.|,|to|\s)\s*", str(value).strip("[]() "))
     if len(ends) != 2:
         raise wrong(name, value, wanted)
     low, high = (whole(name, end, wanted) for end in ends)

@@ -47,9 +47,7 @@ def add_options(parser: CommonOptionsParser) -> None:
 def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None:
     args = [part for part in args if part.strip()]
     if opts.remove and (not args or opts.suggest is not None):
-        raise Refusal(
-            "--remove needs a query, and no --suggest. To unmark all, use the query tagverify_expert:1"
-        )
+        raise Refusal("--remove needs a query, and no --suggest. To unmark all, use the query tagverify_expert:1")
     if opts.suggest is not None and opts.suggest < 1:
         raise Refusal("--suggest needs a number of albums, such as 20")
     ids = select(lib, args, opts.album)
@@ -74,11 +72,7 @@ def change_marks(lib: Library, settings: Settings, ids: Ints, opts: Values) -> N
         return
     names = [printable(catalog.album_names[album]) for album in np.unique(catalog.album).tolist()]
     verb = (
-        ("Would unmark" if opts.remove else "Would mark")
-        if opts.pretend
-        else "Unmarked"
-        if opts.remove
-        else "Marked"
+        ("Would unmark" if opts.remove else "Would mark") if opts.pretend else "Unmarked" if opts.remove else "Marked"
     )
     shown = names if opts.pretend or len(names) <= SHOWN_ALBUMS else [*names[:SHOWN_ALBUMS], "..."]
     say(
@@ -87,18 +81,14 @@ def change_marks(lib: Library, settings: Settings, ids: Ints, opts: Values) -> N
     )
 
 
-def examine(
-    lib: Library, settings: Settings, catalog: Catalog, trust_experts: bool
-) -> tuple[Case, Judgement]:
+def examine(lib: Library, settings: Settings, catalog: Catalog, trust_experts: bool) -> tuple[Case, Judgement]:
     """Always by the weighted method, which can judge with no experts."""
     settings = replace(settings, method="weighted")
     with stages(2) as step:
         step("learning")
         method = current_method(lib, settings, catalog)
         step("judging")
-        return Case(catalog, None), method.judge(
-            catalog, sound_of(lib, settings, catalog), trust_experts=trust_experts
-        )
+        return Case(catalog, None), method.judge(catalog, sound_of(lib, settings, catalog), trust_experts=trust_experts)
 
 
 def show_suggestions(lib: Library, settings: Settings, ids: Ints, opts: Values) -> None:
@@ -121,14 +111,9 @@ def show_suggestions(lib: Library, settings: Settings, ids: Ints, opts: Values) 
     elif not rows:
         say("No album is left to suggest.")
     else:
-        cells = [
-            [str(row["query"]), printable(str(row["album"])), printable("; ".join(row["tags"]))]
-            for row in rows
-        ]
+        cells = [[str(row["query"]), printable(str(row["album"])), printable("; ".join(row["tags"]))] for row in rows]
         say(*table([["query", "album", "tags"], *cells]), "")
-        say(
-            f"Check their tags, then mark those that are right: `beet tagexpert {' , '.join(c[0] for c in cells[:2])}`"
-        )
+        say(f"Check their tags, then mark those that are right: `beet tagexpert {' , '.join(c[0] for c in cells[:2])}`")
 
 
 def show_coverage(lib: Library, settings: Settings, opts: Values) -> None:
@@ -143,9 +128,7 @@ def show_coverage(lib: Library, settings: Settings, opts: Values) -> None:
     judgement = judgement.only(catalog.ids[catalog.expert])
     if opts.json:
         print_json(*map(asdict, coverage(case)))
-        print_json(
-            *({"album": doubt.name, "ids": doubt.ids, **doubt_row(doubt)} for doubt in judgement.doubts)
-        )
+        print_json(*({"album": doubt.name, "ids": doubt.ids, **doubt_row(doubt)} for doubt in judgement.doubts))
     else:
         say(*coverage_lines(case, judgement))
 
@@ -160,9 +143,7 @@ def coverage_lines(case: Case, experts: Judgement) -> Iterator[str]:
         if field.missing:
             yield printable(
                 "    most missed: "
-                + ", ".join(
-                    f"{tag} ({plural(tracks, 'track')})" for tag, tracks in field.missing[:SHOWN_TAGS]
-                )
+                + ", ".join(f"{tag} ({plural(tracks, 'track')})" for tag, tracks in field.missing[:SHOWN_TAGS])
             )
     doubtful = experts.by_album()
     yield ""

@@ -74,12 +74,7 @@ def stages(count: int) -> Iterator[Callable[[str], None]]:
     def begin(name: str) -> None:
         names.append(name)
         if sys.stderr.isatty():
-            print(
-                f"\r\x1b[K[{(len(names) - 1) % count + 1}/{count}] {name}...",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+            print(f"\r\x1b[K[{(len(names) - 1) % count + 1}/{count}] {name}...", end="", file=sys.stderr, flush=True)
 
     try:
         yield begin

@@ -69,7 +69,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
 
 def key_of(typed: str, catalog: Catalog) -> str:
     """Takes a tag as the list shows it, with or without its field."""
-    tokens = Tokens.of(catalog, with_context=True)
+    tokens = Tokens.of(catalog, with_context=True, with_years=True)
     names = {key: name for (_, key), name in zip(tokens.keys, tokens.names, strict=True)}
     key = next((key for key in (fold(typed), fold(typed.partition(":")[2])) if key in names), None)
     if key is None:

@@ -40,55 +40,59 @@ def summary(
 ) -> Iterator[str]:
     yield judgement.basis
     yield from rate_table(judgement)
-    albums = {doubts[0].album: doubts for doubts in judgement.by_album()}
-    shown = list(albums)[: limit_of(opts)] if explained is None else list(explained)
-    if shown:
-        yield ""
-    if explained is None and albums:
-        yield (
-            f"The worst {len(shown)} of {len(albums):,} doubtful albums:"
-            if len(shown) < len(albums)
-            else "Doubtful albums:"
-        )
-    for album in shown:
-        doubts, explanations = albums.get(album, []), (explained or {}).get(album, [])
-        if doubts:
-            yield from doubt_lines(judgement, doubts, every=explained is not None)
-        elif explanations:
-            yield printable(explanations[0].name)
-        for explanation in explanations:
-            yield from explanation_lines(judgement, explanation)
+    yield from album_list(judgement, opts) if explained is None else explained_list(judgement, explained)
     yield ""
     if opts.html:
         yield f"Wrote {printable(opts.html)}."
     yield next_step(judgement, ["-a", *query] if opts.album and query else query, stored)
 
 
+def album_list(judgement: Judgement, opts: Values) -> Iterator[str]:
+    """Unless a number is asked for, one album stands for all that have the same fault in a value."""
+    albums, alike = judgement.by_album(), dict[object, list[list[Doubt]]]()
+    for doubts in albums:
+        worst = doubts[0]
+        alike.setdefault(worst.reason if worst.in_value and opts.limit is None else worst.album, []).append(doubts)
+    shown = list(alike.values())[: limit_of(opts)]
+    if albums:
+        yield ""
+        yield f"{plural(len(albums), 'doubtful album')}{'. The worst' if len(shown) < len(albums) else ''}:"
+    for doubts, *others in shown:
+        yield from doubt_lines(judgement, doubts, like=len(others))
+
+
+def explained_list(judgement: Judgement, explained: Explained) -> Iterator[str]:
+    albums = {doubts[0].album: doubts for doubts in judgement.by_album()}
+    for album, explanations in explained.items():
+        if album in albums:
+            yield from ("", *doubt_lines(judgement, albums[album], every=True))
+        elif explanations:
+            yield from ("", printable(explanations[0].name))
+        for explanation in explanations:
+            yield from explanation_lines(judgement, explanation)
+
+
 def rate_table(judgement: Judgement) -> list[str]:
     fields = {field: flags for field, flags in judgement.field_flags.items() if flags.any()}
     columns = {"all": judgement.flags, **(fields if len(fields) > 1 else {})}
-    counts, shares = (
-        np.bincount(judgement.flags, minlength=len(Flag)),
-        [rates(flags) for flags in columns.values()],
-    )
+    counts, shares = (np.bincount(judgement.flags, minlength=len(Flag)), [rates(flags) for flags in columns.values()])
     rows = [
         [f"{flag.code}  {flag.meaning}", f"{counts[flag]:,}", *(f"{rate[flag]:.1%}" for rate in shares)]
         for flag in ORDER
     ]
-    return table(
-        [["", "tracks", *(map(printable, columns) if len(columns) > 1 else ["share"])], *rows], indent="  "
-    )
+    return table([["", "tracks", *(map(printable, columns) if len(columns) > 1 else ["share"])], *rows], indent="  ")
 
 
 def score_text(judgement: Judgement, score: float) -> str:
     return f"{score:.2f}" if judgement.method == "weighted" else f"{score:+.0f}"
 
 
-def doubt_lines(judgement: Judgement, doubts: Sequence[Doubt], every: bool = False) -> Iterator[str]:
+def doubt_lines(judgement: Judgement, doubts: Sequence[Doubt], every: bool = False, like: int = 0) -> Iterator[str]:
     worst = doubts[0]
     flag = colorize("text_error" if worst.flag is Flag.PTA else "text_warning", worst.flag.code)
     tracks = plural(len({item for doubt in doubts for item in doubt.ids}), "track")
-    yield f"{flag} {score_text(judgement, worst.score)}  {printable(worst.name)} ({tracks})"
+    others = f", and {plural(like, 'other album')} like it" if like else ""
+    yield f"{flag} {score_text(judgement, worst.score)}  {printable(worst.name)} ({tracks}){others}"
     more = f" (and {len(doubts) - 1} more)" if len(doubts) > 1 and not every else ""
     for doubt in doubts if every else doubts[:1]:
         instead = f"; perhaps {doubt.replacement}" if doubt.replacement not in doubt.reason else ""
@@ -111,7 +115,9 @@ def next_step(judgement: Judgement, query: list[str], stored: bool) -> str:
         return "Nothing was stored."
     if judgement.doubts:
         command = printable(shlex.join(["beet", "tagfix", *query]))
-        return f"Next: `{command}` to review them, or `beet ls -a tagverify:{judgement.doubts[0].flag.code}` to list them."
+        return (
+            f"Next: `{command}` to review them, or `beet ls -a tagverify:{judgement.doubts[0].flag.code}` to list them."
+        )
     if rates(judgement.flags)[Flag.ZTA] > 0.25:
         return "No tag is in doubt. Next: `beet taganalyze` lets the sound speak where nothing else does."
     return "No tag is in doubt. Next: `beet tagfix` looks for spellings to merge."
@@ -133,9 +139,7 @@ def print_rows(judgement: Judgement, by_album: bool, explained: Explained | None
 
     def lines(batch: Ints) -> Iterator[dict[str, Any]]:
         columns = (judgement.ids, judgement.albums, judgement.album_ids, judgement.flags, judgement.scores)
-        for item, album, album_id, flag, score in zip(
-            *(column[batch].tolist() for column in columns), strict=True
-        ):
+        for item, album, album_id, flag, score in zip(*(column[batch].tolist() for column in columns), strict=True):
             own = doubts.get(album if by_album else item, [])
             yield {
                 **(
@@ -159,12 +163,7 @@ def print_rows(judgement: Judgement, by_album: bool, explained: Explained | None
 
 
 def doubt_row(doubt: Doubt) -> dict[str, Any]:
-    return {
-        "field": doubt.field,
-        "tag": doubt.tag,
-        "reason": doubt.reason,
-        "replacement": doubt.replacement or None,
-    }
+    return {"field": doubt.field, "tag": doubt.tag, "reason": doubt.reason, "replacement": doubt.replacement or None}
 
 
 def explanation_row(explanation: Explanation) -> dict[str, Any]:
@@ -182,9 +181,7 @@ def print_formatted(lib: Library, judgement: Judgement, opts: Values) -> None:
     for doubts in judgement.by_album()[: opts.limit or None]:
         for doubt in doubts:
             for owner in (
-                [(True, doubt.album_id)]
-                if opts.album and doubt.album_id
-                else [(False, item) for item in doubt.ids]
+                [(True, doubt.album_id)] if opts.album and doubt.album_id else [(False, item) for item in doubt.ids]
             ):
                 worst.setdefault(owner, doubt)
     owners, scores = list(worst), dict(zip(judgement.ids.tolist(), judgement.scores.tolist(), strict=True))

@@ -33,9 +33,7 @@ def add_options(parser: CommonOptionsParser) -> None:
     add("-p", "--pretend", action="store_true", help="store nothing")
     add("-f", "--format", help="print only the doubtful tracks, worst first, in this format, such as '$path'")
     add("-n", "--limit", type="int", metavar="N", help="list N albums (default 7; 0 for all)")
-    add(
-        "--explain", action="store_true", help="show every rule for and against the tags of the listed albums"
-    )
+    add("--explain", action="store_true", help="show every rule for and against the tags of the listed albums")
     add("--json", action="store_true", help="print each track's verdict as a line of JSON")
     add("--html", metavar="FILE", help="also write a report page")
     add("--method", help="try `weighted` or `paper` instead of the configured one, and store nothing")
@@ -78,9 +76,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     if opts.explain:
         from .explaining import explain
 
-        explained = explain(
-            lib, settings, other, judgement, verdict_list.to_explain(judgement, opts, bool(args))
-        )
+        explained = explain(lib, settings, other, judgement, verdict_list.to_explain(judgement, opts, bool(args)))
     if opts.json:
         verdict_list.print_rows(judgement, opts.album, explained)
     elif opts.format:
@@ -93,8 +89,6 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
 def fill_moods(lib: Library, ids: Ints) -> int:
     from ..library.moods import read_moods
 
-    outcome = read_moods(
-        lib, ids, lambda skip: warn(str(skip)), lambda todo: progress(todo, label="Reading moods")
-    )
+    outcome = read_moods(lib, ids, lambda skip: warn(str(skip)), lambda todo: progress(todo, label="Reading moods"))
     warn(f"Read the moods of {plural(len(outcome.changed), 'track')} from their files.")
     return int(bool(outcome.skipped))

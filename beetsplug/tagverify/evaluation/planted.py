@@ -98,14 +98,10 @@ def open_albums(case: Case) -> Ints:
     real, stored = (held.unit_tags[:, :judged].sum(axis=1)[case.unit] for held in (sheet, case.everything))
     closed: Mask = catalog.expert | catalog.kept | (real < stored)
     size = len(catalog.album_names)
-    return np.flatnonzero(
-        (totals(catalog.album, real, size) > 0) & (totals(catalog.album, closed, size) == 0)
-    )
+    return np.flatnonzero((totals(catalog.album, real, size) > 0) & (totals(catalog.album, closed, size) == 0))
 
 
-def spoil(
-    case: Case, rng: np.random.Generator, fields: Sequence[str] = (), kinds: Sequence[Kind] = ()
-) -> Spoiled:
+def spoil(case: Case, rng: np.random.Generator, fields: Sequence[str] = (), kinds: Sequence[Kind] = ()) -> Spoiled:
     """Puts one error in `RATE` of the open albums, in any of these fields and of any of these kinds."""
     catalog, sheet, tokens = case.catalog, case.around.sheet, case.tokens
     albums = open_albums(case)
@@ -121,30 +117,21 @@ def spoil(
         if name in (fields or [name]) and kind in (kinds or [kind]) and len(sheet.claims_in(number))
     ]
     # Each album tries the options in its own random order, until one fits it.
-    orders = np.argsort(
-        rng.exponential(size=(len(waiting), len(options))) / [MIX[kind] for _, kind in options]
-    )
+    orders = np.argsort(rng.exponential(size=(len(waiting), len(options))) / [MIX[kind] for _, kind in options])
     for turn in orders.T:
         for option, (number, kind) in enumerate(options):
             chosen = waiting[(turn == option) & ~np.isin(waiting, list(errors))]
             if not len(chosen):
                 continue
-            planting, name = (
-                plant(sheet, case.around.relatives, chosen, number, kind, rng),
-                tokens.judged[number],
-            )
+            planting, name = (plant(sheet, case.around.relatives, chosen, number, kind, rng), tokens.judged[number])
             for copy in planting.spoiled.tolist():
                 old = tokens.names[planting.old[copy]] if planting.old[copy] >= 0 else ""
                 errors[int(chosen[copy])] = Error(name, kind, old, tokens.names[planting.new[copy]])
             copies = planting.sheet
             for unit in copies.holders.take(planting.claims).indices.tolist():
                 codes[name][tracks[copies.origin[unit]][: copies.size[unit]]] = len(lists[name])
-                lists[name].append(
-                    tuple(tokens.names[t] for t in copies.held[unit] if tokens.field[t] == number)
-                )
-    return Spoiled(
-        replace(catalog, tags={name: Column(codes[name], lists[name]) for name in codes}), errors, albums
-    )
+                lists[name].append(tuple(tokens.names[t] for t in copies.held[unit] if tokens.field[t] == number))
+    return Spoiled(replace(catalog, tags={name: Column(codes[name], lists[name]) for name in codes}), errors, albums)
 
 
 def measure_detection(
@@ -166,9 +153,7 @@ def measure_detection(
         spoiled = spoil(case, rng)
         if not spoiled.errors:
             raise Refusal("planting errors needs two unrelated tags in one field, and this library has none")
-        weighted.add(
-            spoiled, Weighted.learn(spoiled.catalog, sound).judge(spoiled.catalog), spoiled.open_albums
-        )
+        weighted.add(spoiled, Weighted.learn(spoiled.catalog, sound).judge(spoiled.catalog), spoiled.open_albums)
         copy, judged = spoiled.catalog, spoiled.open_albums
         if by_paper.stand_in_experts:
             clean = np.setdiff1d(judged, list(spoiled.errors))

@@ -33,18 +33,13 @@ class Neighbourhood:
     def update(self, ids: Ints) -> None:
         found, groups = read_identities(self.lib, ids)
         others = ~np.isin(self.ids, ids)
-        self.ids, self.groups = (
-            np.concatenate([self.ids[others], found]),
-            np.hstack([self.groups[:, others], groups]),
-        )
+        self.ids, self.groups = (np.concatenate([self.ids[others], found]), np.hstack([self.groups[:, others], groups]))
 
     def by_artists_of(self, ids: Ints, keys: Collection[str] = ()) -> Ints:
         """These items, and the others by their artists or by the artists with these keys."""
         artists = self.groups[0]
         return self.ids[
-            np.isin(
-                artists, np.append(artists[np.isin(self.ids, ids)], np.array(list(map(hash, keys)), np.int64))
-            )
+            np.isin(artists, np.append(artists[np.isin(self.ids, ids)], np.array(list(map(hash, keys)), np.int64)))
         ]
 
     def around(self, ids: Ints) -> Ints:
@@ -84,9 +79,7 @@ class Checker:
         """Judges edited items again, with the artists' other tracks, for which they were evidence."""
         if self.stored:
             neighbourhood = self.locate(ids)
-            self.check(
-                neighbourhood.by_artists_of(ids, [artist_key(*names) for names in left]), neighbourhood
-            )
+            self.check(neighbourhood.by_artists_of(ids, [artist_key(*names) for names in left]), neighbourhood)
 
     def check(self, ids: Ints, neighbourhood: Neighbourhood) -> Judgement | None:
         if not self.stored or not len(ids):

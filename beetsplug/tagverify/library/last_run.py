@@ -40,10 +40,7 @@ def files_state(lib: Library) -> str:
         counter = file.read(CHANGE_COUNTER.stop)[CHANGE_COUNTER]
     files = (database, Path(f"{database}-wal"), cache_folder(lib) / "model.npz")
     return repr(
-        (
-            counter,
-            [(stat.st_size, stat.st_mtime_ns) for path in files if path.exists() for stat in [path.stat()]],
-        )
+        (counter, [(stat.st_size, stat.st_mtime_ns) for path in files if path.exists() for stat in [path.stat()]])
     )
 
 
@@ -69,9 +66,7 @@ def recall(lib: Library, state: str) -> Judgement | None:
     return Judgement(
         method=header["method"],
         **{name: arrays[name] for name in ARRAYS},
-        field_flags={
-            name.removeprefix("field "): flags for name, flags in arrays.items() if name not in ARRAYS
-        },
+        field_flags={name.removeprefix("field "): flags for name, flags in arrays.items() if name not in ARRAYS},
         doubts=[Doubt(**doubt | {"flag": Flag(doubt["flag"])}) for doubt in header["doubts"]],
         basis=header["basis"],
         rules=[

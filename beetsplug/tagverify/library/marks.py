@@ -25,9 +25,7 @@ def stamp(tags: Mapping[str, Sequence[str]], earlier: str = "") -> str:
 def stamped(text: str) -> Mapping[str, Sequence[str]]:
     """The values that a stamp was made for, by field. Anything else in the field stands for nothing."""
     try:
-        return {
-            str(field): [str(value) for value in values] for field, values in json.loads(text)["tags"].items()
-        }
+        return {str(field): [str(value) for value in values] for field, values in json.loads(text)["tags"].items()}
     except (ValueError, TypeError, KeyError, AttributeError):
         return {}
 

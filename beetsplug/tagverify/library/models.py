@@ -42,19 +42,13 @@ def sound_of(lib: Library, settings: Settings, catalog: Catalog) -> Sound | None
 
 
 def learn_method(catalog: Catalog, settings: Settings, sound: Sound | None = None) -> Method:
-    return (
-        Unweighted.learn(catalog, settings.paper)
-        if settings.method == "paper"
-        else Weighted.learn(catalog, sound)
-    )
+    return Unweighted.learn(catalog, settings.paper) if settings.method == "paper" else Weighted.learn(catalog, sound)
 
 
 def save_model(lib: Library, settings: Settings, stored: Stored) -> None:
     header, arrays = stored.method.pack()
     save_arrays(
-        model_file(lib),
-        {**header, "version": VERSION, "settings": settings.signature, "tracks": stored.tracks},
-        arrays,
+        model_file(lib), {**header, "version": VERSION, "settings": settings.signature, "tracks": stored.tracks}, arrays
     )
 
 

@@ -120,13 +120,5 @@ class ExpertQuery(AttributeQuery):
 
 ITEM_TYPES = {SCORE: types.Float(digits=4), PAPER_SCORE: types.INTEGER, EXPERT: Mark()}
 ALBUM_TYPES = {EXPERT: ITEM_TYPES[EXPERT]}
-ITEM_QUERIES = {
-    FLAG: FlagQuery,
-    SCORE: ScoreQuery,
-    PAPER_SCORE: ScoreQuery,
-    WHY: WhyQuery,
-    EXPERT: ExpertQuery,
-}
-ALBUM_QUERIES = {
-    field: type(kind.__name__, (kind,), {"albums": True}) for field, kind in ITEM_QUERIES.items()
-}
+ITEM_QUERIES = {FLAG: FlagQuery, SCORE: ScoreQuery, PAPER_SCORE: ScoreQuery, WHY: WhyQuery, EXPERT: ExpertQuery}
+ALBUM_QUERIES = {field: type(kind.__name__, (kind,), {"albums": True}) for field, kind in ITEM_QUERIES.items()}

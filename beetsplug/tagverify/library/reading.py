@@ -27,11 +27,7 @@ CONTEXT_FIELDS = ("label", "style")
 # Text is joined in SQL and split here, at bytes that UTF-8 never uses.
 END, GAP = "\udcff", "\udcfe"
 IDENTITY = ("nullif(album_id, 0)", "artist", "albumartist", "album")
-ABOUT = (
-    *IDENTITY,
-    "CAST(iif(original_year > 0, original_year, year) AS INTEGER)",
-    "iif(album_id, '', title)",
-)
+ABOUT = (*IDENTITY, "CAST(iif(original_year > 0, original_year, year) AS INTEGER)", "iif(album_id, '', title)")
 Run = Callable[[str, Sequence[Any]], Sequence[Any]]
 Texts = tuple[Ints, list[str]]
 """A code for each track, and the text of each code."""
@@ -66,13 +62,7 @@ def read_identities(lib: Library, ids: Ints | None = None) -> tuple[Ints, Ints]:
     for row in rows:
         album_id, artist, album_artist, title = row.split(GAP)
         album = album_id or row
-        hashes.append(
-            (
-                hash(artist_key(artist, album_artist) or album),
-                hash(album),
-                hash(release_key(title, "") or album),
-            )
-        )
+        hashes.append((hash(artist_key(artist, album_artist) or album), hash(album), hash(release_key(title) or album)))
     return found, np.array(hashes, np.int64).reshape(-1, 3)[codes].T
 
 
@@ -100,9 +90,7 @@ class Reader:
         ids, ((codes, rows), *texts) = self.columns([ABOUT, *([name] for name in (fixed | context).values())])
         placing = placed([row.split(GAP) for row in rows], codes)
         stored = dict(zip(fixed | context, texts, strict=True))
-        stored |= self.flexible(
-            [*(f for f in fields if f not in fixed), *MARK_FIELDS], ids, placing["album_ids"]
-        )
+        stored |= self.flexible([*(f for f in fields if f not in fixed), *MARK_FIELDS], ids, placing["album_ids"])
         tags = {field: column(stored[field]) for field in fields}
         marked, unmarked = by_text(stored[EXPERT], is_yes), ~by_text(stored[EXPERT], bool)
         expert = marked & ~by_stamp(stored[REVIEWED], tags, lambda stamp, held: not holds(stamp, held))
@@ -112,9 +100,7 @@ class Reader:
             expert=expert if chosen is None else expert | (np.isin(ids, chosen) & (marked | unmarked)),
             kept=by_stamp(stored[KEPT], tags, holds),
             tags=tags,
-            predicted={
-                field: by_stamp(stored[PREDICTED], tags, partial(holds_for, field)) for field in fields
-            },
+            predicted={field: by_stamp(stored[PREDICTED], tags, partial(holds_for, field)) for field in fields},
             context={field: column(stored[field]) for field in context},
         )
 
@@ -154,7 +140,7 @@ def placed(rows: list[list[str]], codes: Ints) -> dict[str, Any]:
         names[album] = name = f"{album_artist or artist} - {title}" if album_id else f"{artist} - {single}"
         albums.append(album)
         artists.append(artist_key(artist, album_artist) or f" {name}")
-        releases.append(release_key(title, year) or album)
+        releases.append(f"{year} {key}" if (key := release_key(title)) and int(year or 0) else album)
     artist_codes, artist_keys = numbered(artists)
     return {
         "album_ids": np.array([int(row[0] or 0) for row in rows], np.int64)[codes],

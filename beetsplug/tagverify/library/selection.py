@@ -75,9 +75,7 @@ def in_sql(lib: Library, query: queries.Query, model: type[Item | Album]) -> Cla
 
 
 def is_flexible(field: str) -> bool:
-    return not any(
-        field in known for known in (Item.all_db_fields, Item._getters(), Album._getters(), Item._queries)
-    )
+    return not any(field in known for known in (Item.all_db_fields, Item._getters(), Album._getters(), Item._queries))
 
 
 def flexible_clause(lib: Library, query: queries.FieldQuery[Any]) -> Clause:

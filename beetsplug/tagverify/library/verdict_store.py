@@ -31,10 +31,7 @@ def store_verdicts(tx: Transaction, judgement: Judgement, catalog: Catalog) -> N
     whys = {item: printable(doubt.why) for doubt in reversed(judgement.doubts) for item in doubt.ids}
     texts = {
         FLAG: (ids, np.array([flag.code for flag in Flag], object)[judgement.flags].tolist()),
-        score_field: (
-            ids[scored],
-            np.array([form.format(s) for s in distinct.tolist()], object)[codes].tolist(),
-        ),
+        score_field: (ids[scored], np.array([form.format(s) for s in distinct.tolist()], object)[codes].tolist()),
         WHY: (np.array(list(whys), np.int64), list(whys.values())),
     }
     stored = stored_ids(tx, ids, [*VERDICT_FIELDS, REVIEWED, KEPT])
@@ -59,14 +56,12 @@ def drop_lapsed_marks(tx: Transaction, catalog: Catalog, stored: dict[str, Ints]
     lapsed = np.setdiff1d(stored[REVIEWED], catalog.ids[catalog.expert])
     delete(tx, lapsed, [REVIEWED])
     tx.mutate(
-        f"DELETE FROM item_attributes WHERE key = ? AND value = '1' AND entity_id {IN_LIST}",
-        [EXPERT, as_list(lapsed)],
+        f"DELETE FROM item_attributes WHERE key = ? AND value = '1' AND entity_id {IN_LIST}", [EXPERT, as_list(lapsed)]
     )
 
 
 def delete(tx: Transaction, ids: Ints, fields: list[str]) -> None:
     if len(ids):
         tx.mutate(
-            f"DELETE FROM item_attributes WHERE key {IN_LIST} AND entity_id {IN_LIST}",
-            [as_list(fields), as_list(ids)],
+            f"DELETE FROM item_attributes WHERE key {IN_LIST} AND entity_id {IN_LIST}", [as_list(fields), as_list(ids)]
         )

@@ -14,15 +14,7 @@ from .evidence import Testimony
 # Where the weights start. A library with few albums, or none with a source, keeps them.
 VOTES = {"lift": -0.2, "support": -1.0, "alien": 1.0, "word": -1.0, "line": -1.0, "near": -0.3}
 PRIOR: Mapping[str, Mapping[str, float]] = {
-    "artist": {
-        "lift": -0.5,
-        "support": -1.5,
-        "alien": 2.0,
-        "word": -2.0,
-        "line": -2.0,
-        "family": -0.5,
-        "near": -0.5,
-    },
+    "artist": {"lift": -0.5, "support": -1.5, "alien": 2.0, "word": -2.0, "line": -2.0, "family": -0.5, "near": -0.5},
     "experts": VOTES,
     "era": {"support": -1.0, "word": -1.0},
     "release": {"support": -1.5},
@@ -80,11 +72,7 @@ def layout_of(names: tuple[tuple[str, str], ...]) -> Layout:
 
 def design(testimonies: Mapping[str, Testimony]) -> tuple[Layout, Floats]:
     """Columns by claims. Every column but the intercept is 0 where its source has nothing to say."""
-    named = {
-        (source, name): values
-        for source, said in testimonies.items()
-        for name, values in said.features.items()
-    }
+    named = {(source, name): values for source, said in testimonies.items() for name, values in said.features.items()}
     layout = layout_of(tuple(named))
     plain = np.array([np.ones(len(next(iter(named.values())))), *named.values()], np.float32)
     knots = layout.knots[:, None]
@@ -144,18 +132,12 @@ def fit(layout: Layout, right: Examples, wrong: Examples, offset: float, start: 
     current = start[active]
     lowest = loss(current)
     for _ in range(STEPS):
-        slopes, curvatures = (
-            np.zeros((len(blocks), len(active))),
-            np.zeros((len(blocks), len(active), len(active))),
-        )
+        slopes, curvatures = (np.zeros((len(blocks), len(active))), np.zeros((len(blocks), len(active), len(active))))
         for fold, chance in enumerate(map(logistic, odds_at(current))):
             slopes[fold] = blocks[fold] @ (weights[fold] * (chance - labels[fold]))
             scaled = blocks[fold] * np.sqrt(weights[fold] * chance * (1 - chance))
             curvatures[fold] = scaled @ scaled.T
-        slope, curvature = (
-            slopes.sum(axis=0) + penalty * (current - prior),
-            curvatures.sum(axis=0) + np.diag(penalty),
-        )
+        slope, curvature = (slopes.sum(axis=0) + penalty * (current - prior), curvatures.sum(axis=0) + np.diag(penalty))
         step = np.linalg.solve(curvature, slope)
         reached = current
         if step @ slope < max(CLOSE_ENOUGH * lowest, 0.1):

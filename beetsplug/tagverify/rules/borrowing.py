@@ -28,9 +28,7 @@ def with_experts_from(ours: Catalog, theirs: Catalog) -> Catalog:
         return tuple(name for name in names if fold(name) in shared[field] or junk_in(field, name))
 
     tags = {field: joined(column, theirs.tags[field]) for field, column in ours.tags.items()}
-    artists = {
-        key: place for place, key in enumerate(dict.fromkeys([*ours.artist_keys, *theirs.artist_keys]))
-    }
+    artists = {key: place for place, key in enumerate(dict.fromkeys([*ours.artist_keys, *theirs.artist_keys]))}
     their_artists = np.array([artists[key] for key in theirs.artist_keys], np.int64)[theirs.artist]
     none = np.zeros(len(theirs), bool)
     return Catalog(
@@ -44,20 +42,11 @@ def with_experts_from(ours: Catalog, theirs: Catalog) -> Catalog:
         year=np.concatenate([ours.year, theirs.year]),
         expert=np.concatenate([np.zeros(len(ours), bool), ~none]),
         kept=np.concatenate([ours.kept, none]),
-        tags={
-            f: Column(column.codes, [known(f, values) for values in column.lists])
-            for f, column in tags.items()
-        },
-        predicted={
-            field: np.concatenate([mask, theirs.predicted[field]]) for field, mask in ours.predicted.items()
-        },
-        context={
-            f: joined(column, theirs.context[f]) for f, column in ours.context.items() if f in theirs.context
-        },
+        tags={f: Column(column.codes, [known(f, values) for values in column.lists]) for f, column in tags.items()},
+        predicted={field: np.concatenate([mask, theirs.predicted[field]]) for field, mask in ours.predicted.items()},
+        context={f: joined(column, theirs.context[f]) for f, column in ours.context.items() if f in theirs.context},
     )
 
 
 def joined(first: Column, second: Column) -> Column:
-    return Column(
-        np.concatenate([first.codes, second.codes + len(first.lists)]), [*first.lists, *second.lists]
-    )
+    return Column(np.concatenate([first.codes, second.codes + len(first.lists)]), [*first.lists, *second.lists])

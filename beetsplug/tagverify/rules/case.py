@@ -13,7 +13,7 @@ from ..ragged import Floats, Ints, batches
 from .evidence import Heard, Surroundings
 from .faults import junk_in
 from .sheet import lay_out
-from .tokens import Token, Tokens
+from .tokens import DATES, Token, Tokens
 
 if TYPE_CHECKING:
     from ..audio.evidence import SoundModel
@@ -41,8 +41,9 @@ class Ear:
 class Case:
     def __init__(self, catalog: Catalog, sound: Sound | None) -> None:
         self.catalog, self.sound = catalog, sound
-        self.tokens = tokens = Tokens.of(catalog, with_context=True)
-        self.junk = [junk_in(field, name) for (field, _), name in zip(tokens.keys, tokens.names, strict=True)]
+        self.tokens = tokens = Tokens.of(catalog, with_context=True, with_years=True)
+        named = zip(tokens.keys, tokens.names, strict=True)
+        self.junk = ["" if field in DATES else junk_in(field, name) for (field, _), name in named]
         self.everything, self.unit = lay_out(catalog, tokens)
         self.sheet = self.everything.where(~np.array(self.junk, bool)[self.everything.held.indices])
         """What is weighed: all but junk."""

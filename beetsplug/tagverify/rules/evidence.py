@@ -99,9 +99,9 @@ class Batch:
     @property
     def known(self) -> Mask:
         """A tag that is rare and not in the genre tree is never wrong."""
-        known: Mask = (
-            self.witnesses.albums[self.token] >= FEWEST_ALBUMS
-        ) | self.witnesses.around.relatives.in_tree[self.token]
+        known: Mask = (self.witnesses.albums[self.token] >= FEWEST_ALBUMS) | self.witnesses.around.relatives.in_tree[
+            self.token
+        ]
         return known
 
     def total(self, owners: Ints, values: Floats) -> Floats:
@@ -112,9 +112,7 @@ class Batch:
         rows, columns = self.witnesses.column[others], self.column[owners]
         if not self.knowledge.common:
             return np.full(len(owners), neutral)
-        return np.where(
-            (rows | columns) < 0, neutral, table[self.fold].ravel()[rows * self.knowledge.common + columns]
-        )
+        return np.where((rows | columns) < 0, neutral, table[self.fold].ravel()[rows * self.knowledge.common + columns])
 
     @cached_property
     def holders(self) -> tuple[Ints, Ints]:
@@ -130,6 +128,4 @@ class Batch:
         tokens, owner = sheet.held.indices[entries], holder[owners]
         columns = np.where(tokens == self.token[owner], -1, self.witnesses.column[tokens])
         shares = sheet.size[units[owners]] / sheet.claims.tracks[self.claims[owner]]
-        return with_pairs(
-            summed(owner, columns, shares, (len(self), self.knowledge.common)), self.knowledge.pairs
-        )
+        return with_pairs(summed(owner, columns, shares, (len(self), self.knowledge.common)), self.knowledge.pairs)

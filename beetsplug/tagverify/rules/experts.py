@@ -44,8 +44,7 @@ def coverage(case: Case) -> list[Coverage]:
         if own.any():
             share = 1 - sheet.size[lacking].sum() / sheet.size[sheet.unit_tags[:, number] > 0].sum()
             commonest = [
-                (tokens.names[t], int(tracks[t]))
-                for t in missing[np.argsort(-tracks[missing], kind="stable")]
+                (tokens.names[t], int(tracks[t])) for t in missing[np.argsort(-tracks[missing], kind="stable")]
             ]
             found.append(Coverage(field, int(own.sum()), int((own & covered).sum()), float(share), commonest))
     return found
@@ -97,9 +96,7 @@ def suggest(case: Case, judgement: Judgement, count: int, allowed: Ints) -> list
         experts[own] += 1
         chosen.append(
             Candidate(
-                album,
-                [tokens.names[t] for t in own[own < len(tokens)]],
-                int(uses[own[own >= len(tokens)]].max()),
+                album, [tokens.names[t] for t in own[own < len(tokens)]], int(uses[own[own >= len(tokens)]].max())
             )
         )
     return chosen

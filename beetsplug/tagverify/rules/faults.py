@@ -26,9 +26,7 @@ class Speller:
         self.genres = field == GENRES
         self.albums: Counter[str] = Counter()
         self.spelling: dict[str, str] = {}
-        for (held_in, _), name, albums in zip(
-            knowledge.keys, knowledge.names, knowledge.albums.tolist(), strict=True
-        ):
+        for (held_in, _), name, albums in zip(knowledge.keys, knowledge.names, knowledge.albums.tolist(), strict=True):
             for piece in self.pieces(name) if held_in == field and albums else ():
                 self.albums[fold(piece)] += albums
                 self.spelling.setdefault(fold(piece), piece)

@@ -16,7 +16,7 @@ from ..ragged import Floats, Ints, Mask, batches, summed
 from .polls import Poll
 from .relatives import WORD, Relatives
 from .sheet import Sheet
-from .tokens import Token
+from .tokens import DATES, Token
 
 MOST_COMMON = 400
 """Only so many tokens get rules, which bounds the tables whatever the vocabulary."""
@@ -42,7 +42,7 @@ class Knowledge:
     tagged: Ints
     """By token: the parts that have its field."""
     pairs: Ints
-    """The frequent pairs of common tokens. As antecedents they follow the single tokens."""
+    """The frequent pairs of judged tokens. As antecedents they follow the single tokens."""
     holding: Ints
     """By antecedent and column: the parts that hold the antecedent and have the column's field."""
     together: Ints
@@ -70,6 +70,12 @@ class Knowledge:
     def places(self) -> dict[Token, int]:
         return {key: place for place, key in enumerate(self.keys)}
 
+    @cached_property
+    def undated(self) -> Ints:
+        """The antecedents that name no date."""
+        singles = [field not in DATES for field, _ in self.keys[: self.common]]
+        return np.flatnonzero(singles + [True] * len(self.pairs))
+
     def tagged_in(self, field: str) -> int:
         return next((int(self.tagged[place]) for place, key in enumerate(self.keys) if key[0] == field), 0)
 
@@ -92,9 +98,7 @@ def learn_knowledge(sheet: Sheet, artists: Poll, relatives: Relatives) -> Knowle
     counts = [counter.count(fold, pairs) for fold in range(FOLDS)]
     total = {name: sum(fold[name] for fold in counts) for name in counts[0]}
     fields = tokens.field[order[:size]]
-    tables = [
-        fold_tables({name: total[name] - fold[name] for name in total}, pairs, fields) for fold in counts
-    ]
+    tables = [fold_tables({name: total[name] - fold[name] for name in total}, pairs, fields) for fold in counts]
     judged = np.flatnonzero(order[:size] < relatives.size)
     first, second = (grid.ravel() for grid in np.meshgrid(judged, judged))
     kin = np.zeros((size, size), bool)
@@ -119,19 +123,18 @@ class Counter:
         self.sheet, self.artists, self.size = sheet, artists, len(common)
         self.column = np.full(len(sheet.tokens), -1)
         self.column[common] = np.arange(len(common))
+        self.judged = sheet.tokens.field[common] < len(sheet.tokens.judged)
         self.unit_votes = sheet.size / np.bincount(sheet.part, sheet.size)[sheet.part]
 
     def held(self, parts: Ints) -> Floats:
         rows, claims = self.sheet.part_claims.spread(parts)
-        return summed(
-            rows, self.column[self.sheet.claims.token[claims]], np.ones(len(rows)), (len(parts), self.size)
-        )
+        return summed(rows, self.column[self.sheet.claims.token[claims]], np.ones(len(rows)), (len(parts), self.size))
 
     def frequent_pairs(self) -> Ints:
         together = np.zeros((self.size, self.size), np.float32)
         for held in map(self.held, batches(np.arange(len(self.sheet.parts)), BATCH)):
             together += held.T @ held
-        counts = np.triu(together, 1).ravel()
+        counts = np.triu(together * self.judged * self.judged[:, None], 1).ravel()
         top = np.argsort(-counts, kind="stable")[:MOST_PAIRS]
         return np.stack(np.divmod(top[counts[top] >= FEWEST_PAIR_ALBUMS], max(self.size, 1)), axis=1)
 
@@ -155,9 +158,7 @@ class Counter:
             sums["sibling_voters"] += profile.T @ has
         for units in batches(np.flatnonzero(sheet.parts.fold[sheet.part] == fold), BATCH):
             entries = sheet.held.take(units)
-            held = summed(
-                entries.rows, self.column[entries.indices], np.ones(len(entries.rows)), (len(units), size)
-            )
+            held = summed(entries.rows, self.column[entries.indices], np.ones(len(entries.rows)), (len(units), size))
             weighted = with_one(held) * np.sqrt(self.unit_votes[units], dtype=np.float32)[:, None]
             sums["gram"] += weighted.T @ weighted
         return sums
@@ -184,9 +185,7 @@ def fold_tables(sums: dict[str, Floats], pairs: Ints, fields: Ints) -> dict[str,
     lift = np.log((together * free + 1) / (expected + 1))
     # A longer rule stands only where it says clearly more than either of its halves.
     sign = np.sign(lift[size:])
-    lift[size:] *= (
-        sign * lift[size:] >= np.maximum(sign * lift[pairs[:, 0]], sign * lift[pairs[:, 1]]) + LONGER_MARGIN
-    )
+    lift[size:] *= sign * lift[size:] >= np.maximum(sign * lift[pairs[:, 0]], sign * lift[pairs[:, 1]]) + LONGER_MARGIN
     return {
         "lift": lift,
         "expected": expected,

@@ -64,9 +64,7 @@ def artist_rules(case: Case, about: Mask | None = None, most: int | None = None)
         name, both = labelled(tokens.keys[token], tokens.names[token]), int(agreeing[token])
         total, confidence = float(tagged[tokens.field[token]]), both / holding[token]
         lift = confidence * total / float(albums[token])
-        rules.append(
-            Rule((f"artist has {name}",), (name,), both / total, confidence, lift, holding[token], both)
-        )
+        rules.append(Rule((f"artist has {name}",), (name,), both / total, confidence, lift, holding[token], both))
     return rules
 
 

@@ -22,6 +22,8 @@ COPIES = 3000
 ROUNDS = 2
 # The prevalences to expect before looking. Tags are set an album at a time, so most errors are whole albums.
 USUAL = dict.fromkeys(Kind, (0.002, 1.8)) | {Kind.SWAP: (0.05, 1.1)}
+LEAST_OF_USUAL = 0.2
+"""However clean a library is, its next import may be wrong."""
 SPOILED_ALREADY = 1.5
 """An album that scores this much like a planted one is no fit ground for planting: it would hold two errors."""
 
@@ -51,11 +53,7 @@ def examples_of(witnesses: Witnesses, claims: Ints) -> tuple[Layout, Examples, I
         np.hstack([first[:, :0], *(columns for batch, _, columns in batches if batch.fold == fold)])
         for fold in range(FOLDS)
     ]
-    return (
-        layout,
-        Examples(blocks, np.ones(len(claims))),
-        np.concatenate([batch.claims for batch, *_ in batches]),
-    )
+    return (layout, Examples(blocks, np.ones(len(claims))), np.concatenate([batch.claims for batch, *_ in batches]))
 
 
 class Fitting:
@@ -79,9 +77,7 @@ class Fitting:
             planting = plant(sheet, around.relatives, self.copies, field, kind, rng)
             if len(wrong := planting.claims):
                 spoiled = planting.sheet
-                _, self.planted[kind], wrong = examples_of(
-                    Witnesses(around, knowledge, spoiled, field), wrong
-                )
+                _, self.planted[kind], wrong = examples_of(Witnesses(around, knowledge, spoiled, field), wrong)
                 self.copy_of[kind] = spoiled.parts.album[spoiled.claims.part[wrong]]
 
     def weights(self) -> Floats:
@@ -99,17 +95,13 @@ class Fitting:
             offset = np.log(weight * clean.sum() / len(self.albums))
             for kind, planted in self.planted.items():
                 wrong = Examples(planted.columns, weight * clean[self.copy_of[kind]])
-                raw[kind] = fit(
-                    self.layout, Examples(self.real.columns, right), wrong, offset, raw[kind].mean(axis=0)
-                )
+                raw[kind] = fit(self.layout, Examples(self.real.columns, right), wrong, offset, raw[kind].mean(axis=0))
             highest = np.max([self.real.scores(weights) for weights in raw.values()], axis=0)
             clean = ~np.isin(self.copies, self.album_of[(highest > SPOILED_ALREADY) & ~self.expert])
             if clean.mean() < 0.5:
                 clean[:] = True
             final = [self.calibrated(kind, weights, clean, prevalence) for kind, weights in raw.items()]
-            right = np.where(
-                self.expert, 1, 1 / (1 + sum(odds_of(self.real.scores(weights)) for weights in final))
-            )
+            right = np.where(self.expert, 1, 1 / (1 + sum(odds_of(self.real.scores(weights)) for weights in final)))
         return np.stack(final, axis=1)
 
     def calibrated(self, kind: Kind, weights: Floats, clean: Floats, prevalence: dict[Kind, float]) -> Floats:
@@ -128,5 +120,5 @@ class Fitting:
         )
         prevalence[kind] = found.prevalence
         final: Floats = found.slope * weights
-        final[:, 0] += found.shift + np.log(found.prevalence)
+        final[:, 0] += found.shift + np.log(max(found.prevalence, USUAL[kind][0] * LEAST_OF_USUAL))
         return final

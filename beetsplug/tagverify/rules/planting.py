@@ -69,14 +69,10 @@ def plant(
     old = np.where((new < 0) | (kind is Kind.EXTRA), -1, old)
 
     leaving = exposed & (copies.held.indices == old[entry_album])
-    gaining = (
-        np.flatnonzero(changing & (new[album_of] >= 0)) if kind is Kind.EXTRA else copies.held.rows[leaving]
-    )
+    gaining = np.flatnonzero(changing & (new[album_of] >= 0)) if kind is Kind.EXTRA else copies.held.rows[leaving]
     rows = np.concatenate([copies.held.rows[~leaving], gaining])
     tokens = np.concatenate([copies.held.indices[~leaving], new[album_of[gaining]]])
-    sheet = replace(
-        copies, held=distinct_tokens(rows, tokens, len(copies.part)), expert=np.zeros_like(copies.expert)
-    )
+    sheet = replace(copies, held=distinct_tokens(rows, tokens, len(copies.part)), expert=np.zeros_like(copies.expert))
     return Planting(sheet, np.flatnonzero(new >= 0), old, new)
 
 
@@ -118,10 +114,7 @@ def draw_tokens(
     for _ in range(DRAWS):
         drawn = rng.choice(len(counts), len(waiting), p=chances)
         theirs = held.take(waiting)
-        related = (
-            np.bincount(theirs.rows, relatives.bits(drawn[theirs.rows], theirs.indices) & WORD, len(waiting))
-            > 0
-        )
+        related = np.bincount(theirs.rows, relatives.bits(drawn[theirs.rows], theirs.indices) & WORD, len(waiting)) > 0
         fits = (related == kin) & ~find(keys, waiting * len(counts) + drawn)[1]
         new[waiting[fits]] = drawn[fits]
         waiting = waiting[~fits]

@@ -15,7 +15,7 @@ from ..ragged import Floats
 
 # Each unknown's grid, and its prior mean and deviation.
 LOG_PREVALENCES = np.linspace(np.log(2e-4), np.log(0.25), 30)
-SLOPES, USUAL_SLOPE = np.linspace(0.7, 2.4, 18), (1.3, 0.3)
+SLOPES, USUAL_SLOPE = np.linspace(0.7, 2.4, 18), (1.5, 0.35)
 SHIFTS, USUAL_SHIFT = np.linspace(-1.5, 1.5, 21), (0.0, 0.4)
 BANDS = 1 - np.array([0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.22, 0.15, 0.1, 0.06, 0.03])
 
@@ -53,9 +53,7 @@ def calibrate(
     """
     grids = np.meshgrid(LOG_PREVALENCES, SLOPES, SHIFTS, indexing="ij", sparse=True)
     priors = ((np.log(usual[0]), usual[1]), USUAL_SLOPE, USUAL_SHIFT)
-    belief = sum(
-        -(((grid - mean) / spread) ** 2) / 2 for grid, (mean, spread) in zip(grids, priors, strict=True)
-    )
+    belief = sum(-(((grid - mean) / spread) ** 2) / 2 for grid, (mean, spread) in zip(grids, priors, strict=True))
     prevalence, slope, shift = np.exp(grids[0]), grids[1], grids[2]
     edges = np.unique(np.quantile(planted.scores, BANDS)) - 1e-4 if len(planted.scores) else np.zeros(0)
     for low, high in zip(edges, [*edges[1:], np.inf], strict=False):
@@ -63,13 +61,11 @@ def calibrate(
         if not len(inside):
             continue
         mass = len(inside) / planted.albums
-        right = np.exp(-slope[..., None] * np.quantile(inside, [0.1, 0.3, 0.5, 0.7, 0.9])).mean(
-            axis=-1
-        ) * np.exp(-shift)
+        right = np.exp(-slope[..., None] * np.quantile(inside, [0.1, 0.3, 0.5, 0.7, 0.9])).mean(axis=-1) * np.exp(
+            -shift
+        )
         explained = sum(share * other.count(low, high) / other.albums for share, other in others) / mass
         for sample, rate in ((unmarked, prevalence + explained + right), (experts, right)):
             belief = belief + sample.count(low, high) * np.log(rate) - sample.albums * mass * rate
     weights = np.exp(belief - np.max(belief))
-    return Calibration(
-        *(float((weights * grid).sum() / weights.sum()) for grid in (prevalence, slope, shift))
-    )
+    return Calibration(*(float((weights * grid).sum() / weights.sum()) for grid in (prevalence, slope, shift)))

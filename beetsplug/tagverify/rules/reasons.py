@@ -10,7 +10,7 @@ import numpy as np
 from ..catalog import GENRES, MOOD
 from .evidence import Batch, Testimony
 from .knowledge import Knowledge
-from .tokens import DECADE, Token
+from .tokens import DATES, DECADE, YEAR, Token
 
 # For each source that votes: how to speak of one voter, and of several.
 VOTERS = {
@@ -26,6 +26,8 @@ VOTERS = {
 class Reason(NamedTuple):
     text: str
     replacement: str = ""
+    circumstantial: bool = False
+    """It rests on the date alone. Any genre can be played in any year, so that is never proof."""
 
 
 def facts_of(testimony: Testimony, place: int) -> dict[str, float]:
@@ -44,12 +46,14 @@ def objection(batch: Batch, place: int, source: str, facts: Mapping[str, float])
         return Reason(text, other if facts["rival_chance"] >= 0.5 else "")
     if source == "tags":
         knowledge = witnesses.knowledge
-        text = rule_text(knowledge, int(facts["antecedent"]), int(witnesses.column[token]), against=True)
-        return Reason(text, knowledge.names[rival] if rival >= 0 else "")
+        antecedent = int(facts["antecedent"])
+        text = rule_text(knowledge, antecedent, int(witnesses.column[token]), against=True)
+        dated = all(knowledge.keys[given][0] in DATES for given in knowledge.antecedent(antecedent))
+        return Reason(text, knowledge.names[rival] if rival >= 0 else "", dated)
     voters, other = int(facts["voters"]), witnesses.tokens.names[rival]
     if rival >= 0 and 2 * facts["rival_parts"] >= voters:
         return Reason(count_text(source, int(facts["rival_parts"]), voters, other), other)
-    return Reason(count_text(source, int(facts["agreeing"]), voters, tag))
+    return Reason(count_text(source, int(facts["agreeing"]), voters, tag, against=True))
 
 
 def support(batch: Batch, place: int, source: str, facts: Mapping[str, float]) -> str:
@@ -63,42 +67,36 @@ def support(batch: Batch, place: int, source: str, facts: Mapping[str, float]) -
     return f"{text}, but some are near it" if not facts["agreeing"] and facts.get("akin") else text
 
 
-def count_text(source: str, count: int, voters: int, tag: str) -> str:
+def count_text(source: str, count: int, voters: int, tag: str, against: bool = False) -> str:
     one, several = VOTERS[source]
     if voters == 1:
         return f"{one} is {'' if count else 'not '}{tag}"
-    return f"{f'{count:,}' if count else 'none'} of {several.format(f'{voters:,}')} {'are' if count > 1 else 'is'} {tag}"
+    return some_of(count, several.format(f"{voters:,}"), tag, against)
 
 
 def rule_text(knowledge: Knowledge, antecedent: int, column: int, against: bool) -> str:
-    together, holding = (
-        int(knowledge.together[antecedent, column]),
-        int(knowledge.holding[antecedent, column]),
-    )
-    given = " and ".join(
-        described(knowledge.keys[t], knowledge.names[t]) for t in knowledge.antecedent(antecedent)
-    )
-    given = given.replace(" and tagged ", " and ") if given.startswith("tagged ") else given
-    count = "none" if not together else f"only {together:,}" if against else f"{together:,}"
-    overall = knowledge.albums[column] / knowledge.tagged[column]
-    verb = "are" if together > 1 else "is"
-    return f"{count} of the {holding:,} albums {given} {verb} {knowledge.names[column]} ({percent(overall)} of all are)"
+    phrases = [described(knowledge.keys[token], knowledge.names[token]) for token in knowledge.antecedent(antecedent)]
+    given = " and ".join(sorted(phrases))
+    if all(phrase.startswith("tagged ") for phrase in phrases):
+        given = given.replace(" and tagged ", " and ")
+    albums = f"the {knowledge.holding[antecedent, column]:,} albums {given}"
+    text = some_of(int(knowledge.together[antecedent, column]), albums, knowledge.names[column], against)
+    return f"{text} ({percent(knowledge.albums[column] / knowledge.tagged[column])} of all are)"
+
+
+def some_of(count: int, whole: str, tag: str, against: bool) -> str:
+    number = "none" if not count else f"only {count:,}" if against else f"{count:,}"
+    return f"{number} of {whole} {'are' if count > 1 else 'is'} {tag}"
 
 
 def described(token: Token, name: str) -> str:
-    field = token[0]
-    return (
-        f"from the {name}"
-        if field == DECADE
-        else f"tagged {name}"
-        if field in (GENRES, MOOD)
-        else f"with {field} {name}"
-    )
+    forms = {DECADE: "from the", YEAR: "from", GENRES: "tagged", MOOD: "tagged"}
+    return f"{forms.get(token[0], f'with {token[0]}')} {name}"
 
 
 def labelled(token: Token, name: str) -> str:
     """A tag in a list of rules, where its field would otherwise be unclear."""
-    return name if token[0] in (GENRES, DECADE) else f"{token[0]}:{name}"
+    return name if token[0] in (GENRES, *DATES) else f"{token[0]}:{name}"
 
 
 def percent(share: float) -> str:

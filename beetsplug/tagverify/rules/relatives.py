@@ -23,15 +23,10 @@ TABLE_UP_TO = 600
 class Relatives:
     def __init__(self, tokens: Tokens) -> None:
         self.size = int(tokens.starts[len(tokens.judged)])
-        named = [
-            (field, name) for (field, _), name in zip(tokens.keys[: self.size], tokens.names, strict=False)
-        ]
+        named = [(field, name) for (field, _), name in zip(tokens.keys[: self.size], tokens.names, strict=False)]
         genres = [name if field == GENRES else "" for field, name in named]
         self.stems = facets(
-            [
-                kinship.stems(name) if f == GENRES else frozenset(f"{f} {w}" for w in words(name))
-                for f, name in named
-            ]
+            [kinship.stems(name) if f == GENRES else frozenset(f"{f} {w}" for w in words(name)) for f, name in named]
         )
         lineages = [kinship.lineage(name) for name in genres]
         tree = facets([*lineages, *(kinship.nodes(name) - kinship.broad_nodes() for name in genres)])
@@ -40,11 +35,7 @@ class Relatives:
 
     def bits(self, first: Ints, second: Ints) -> Ints:
         """For pairs of judged tokens. A token is not its own relative."""
-        return (
-            self.table[first * self.size + second]
-            if self.size <= TABLE_UP_TO
-            else self.compare(first, second)
-        )
+        return self.table[first * self.size + second] if self.size <= TABLE_UP_TO else self.compare(first, second)
 
     @cached_property
     def table(self) -> Ints:
@@ -61,9 +52,7 @@ class Relatives:
 def facets(sets: Sequence[frozenset[str]]) -> Ints:
     """A column for each set, holding the numbers of those members that another set has too, padded with 0."""
     counts = Counter(member for members in sets for member in members)
-    shared = [
-        sorted((m for m in members if counts[m] > 1), key=lambda m: (-counts[m], m)) for members in sets
-    ]
+    shared = [sorted((m for m in members if counts[m] > 1), key=lambda m: (-counts[m], m)) for members in sets]
     numbers = {member: number for number, member in enumerate(counts, 1)}
     table = np.zeros((min(max(map(len, shared), default=0), MOST_FACETS), len(sets)), np.int32)
     for column, members in enumerate(shared):

@@ -16,7 +16,7 @@ from .weighing import Findings
 PROBLEMATIC_FROM, GRAY_FROM = 0.6, 0.3
 """The probability of being wrong at which a tag is `pta`, and `gta`."""
 SURE_FROM = 0.97
-JUNK_ODDS, TYPO_ODDS = 1e6, 1.0
+JUNK_ODDS, TYPO_ODDS, OVERRULED_ODDS = 1e6, 1.0, 0.05
 
 
 class Charge(NamedTuple):
@@ -33,17 +33,13 @@ def flag_of(odds: Floats) -> Ints:
 class Sentencing:
     """Works on the claims of `case.everything`, which unlike the weighed ones include junk."""
 
-    def __init__(
-        self, case: Case, findings: Findings, typos: Mapping[int, str], trust_experts: bool = True
-    ) -> None:
+    def __init__(self, case: Case, findings: Findings, typos: Mapping[int, str], trust_experts: bool = True) -> None:
         """`typos` holds what was meant, by token. Without `trust_experts`, they are judged like the rest."""
         self.case, self.findings, self.typos = case, findings, typos
         self.sheet = sheet = case.everything
         self.claims, width = sheet.claims, len(case.tokens)
         weighed = case.sheet.claims
-        self.place, found = find(
-            weighed.part * width + weighed.token, self.claims.part * width + self.claims.token
-        )
+        self.place, found = find(weighed.part * width + weighed.token, self.claims.part * width + self.claims.token)
         self.place[~found] = -1
         self.field = case.tokens.field[self.claims.token]
         self.judged = self.field < len(case.tokens.judged)
@@ -51,11 +47,10 @@ class Sentencing:
         self.kept = np.zeros(len(sheet.part), bool)
         self.kept[case.unit] = case.catalog.kept
         self.vouched = self.claims.expert & trust_experts
-        self.odds = np.select(
-            [self.junk, self.vouched],
-            [JUNK_ODDS, 0],
-            np.maximum(self.found(findings.odds), self.typo * TYPO_ODDS),
-        )
+        self.odds = np.maximum(self.found(findings.odds), self.typo * TYPO_ODDS) * ~self.vouched
+        self.odds[self.junk] = JUNK_ODDS
+        self.overruled = self.far_from_experts()
+        self.odds[self.overruled] = self.odds[self.overruled].clip(OVERRULED_ODDS)
 
     def found(self, values: Floats) -> Floats:
         """A finding by claim. Zero for junk."""
@@ -73,9 +68,7 @@ class Sentencing:
         flags[list(charges)] = [charge.flag for charge in charges.values()]
         by_field = np.zeros((len(case.tokens.tags), len(sheet.part)), np.int8)
         np.maximum.at(
-            by_field,
-            (self.field[entries], units),
-            np.where(self.kept[units], Flag.STA, flags[entries]).astype(np.int8),
+            by_field, (self.field[entries], units), np.where(self.kept[units], Flag.STA, flags[entries]).astype(np.int8)
         )
         return Judgement(
             method="weighted",
@@ -99,25 +92,22 @@ class Sentencing:
         np.maximum.at(odds, entries[leading[answering]], unit_odds[answering])
         flags, sure = flag_of(odds), self.sure()
         charges = {
-            claim: Charge(Flag.GTA, findings.expert_reasons[self.place[claim]])
-            for claim in self.overruled().tolist()
+            claim: Charge(Flag.GTA, findings.expert_reasons[self.place[claim]]) for claim in self.overruled.tolist()
         }
         for claim in np.flatnonzero(flags >= Flag.GTA).tolist():
-            charges[claim] = Charge(
-                Flag(flags[claim]), findings.reasons[self.place[claim]], bool(sure[claim])
-            )
+            reason = findings.reasons[self.place[claim]]
+            flag = Flag.GTA if reason.circumstantial else Flag(flags[claim])
+            charges[claim] = Charge(flag, reason, bool(sure[claim]))
         for claim in np.flatnonzero(self.typo & ~self.vouched).tolist():
             meant = self.typos[self.claims.token[claim]]
-            charges[claim] = Charge(
-                Flag(max(flags[claim], Flag.GTA)), Reason(f"looks like a typo for {meant}", meant)
-            )
+            charges[claim] = Charge(Flag(max(flags[claim], Flag.GTA)), Reason(f"looks like a typo for {meant}", meant))
         junk = np.flatnonzero(self.junk)
         for claim, usual in zip(junk.tolist(), self.usual_tags(junk), strict=True):
             charges[claim] = Charge(Flag.PTA, Reason(self.case.junk[self.claims.token[claim]], usual))
         return charges
 
-    def overruled(self) -> Ints:
-        """The main genre of each album whose genres are all far from those on its artist's expert albums."""
+    def far_from_experts(self) -> Ints:
+        """The claims of each album whose genres are all far from those on its artist's expert albums."""
         far, part = self.found(self.findings.overruled) & ~self.vouched, self.claims.part
         fields = np.unique(self.field[far])
         near = totals(part, np.isin(self.field, fields) & ~far & ~self.junk, len(self.sheet.parts)) > 0
@@ -128,10 +118,8 @@ class Sentencing:
         findings = self.findings
         right = np.where(np.isnan(findings.loyal), 0, 1 / (1 + findings.odds))
         loyalty = (right @ np.nan_to_num(findings.loyal) + 0.5) / (right.sum() + 1)
-        by_artist = self.found(~np.isnan(findings.loyal))
-        sure: Mask = self.found(findings.outvoted) & (
-            self.odds / (1 + self.odds) * np.where(by_artist, loyalty, 1) >= SURE_FROM
-        )
+        chance = self.odds / (1 + self.odds) * np.where(self.found(~np.isnan(findings.loyal)), loyalty, 1)
+        sure: Mask = self.found(findings.outvoted) & (chance >= SURE_FROM)
         return sure
 
     def usual_tags(self, claims: Ints) -> list[str]:
@@ -154,10 +142,7 @@ class Sentencing:
         owners, units = owners[~self.kept[units]], units[~self.kept[units]]
         holder, places = tracks.spread(units)
         rows: dict[tuple[int, int, Charge], list[int]] = {}
-        albums, held = (
-            self.sheet.parts.album[self.claims.part[charged]].tolist(),
-            self.claims.token[charged].tolist(),
-        )
+        albums, held = (self.sheet.parts.album[self.claims.part[charged]].tolist(), self.claims.token[charged].tolist())
         keys = list(zip(albums, held, charges.values(), strict=True))
         for owner, row in zip(owners[holder].tolist(), tracks.indices[places].tolist(), strict=True):
             rows.setdefault(keys[owner], []).append(row)
@@ -179,6 +164,7 @@ class Sentencing:
                 reason=charge.reason.text,
                 replacement=charge.reason.replacement,
                 sure=charge.sure,
+                in_value=bool(self.case.junk[token]) or token in self.typos,
             )
             for (album, token, charge), found in rows.items()
         ]

@@ -91,9 +91,7 @@ class Sheet:
     @cached_property
     def tagged(self) -> Floats:
         """Parts by fields: how many tracks have a tag."""
-        return np.stack(
-            [np.bincount(self.part, self.size * (n > 0), len(self.parts)) for n in self.unit_tags.T], 1
-        )
+        return np.stack([np.bincount(self.part, self.size * (n > 0), len(self.parts)) for n in self.unit_tags.T], 1)
 
     @cached_property
     def share(self) -> Floats:

@@ -1,4 +1,4 @@
-"""The evidence of a track's other tags, decade, label and style, singly and in pairs."""
+"""The evidence of a track's other tags, date, label and style, singly and in pairs."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from ..ragged import Floats, Ints, largest
 from .evidence import NEAR_LIFT, Batch, Testimony
-from .tokens import DECADE
 
 FEWEST_EXPECTED = 3.0
 """A rule against needs so many albums that would hold both sides by chance."""
@@ -19,7 +18,12 @@ def other_tags(batch: Batch) -> Testimony:
     share, rules = batch.beside[owners, antecedents], (batch.fold, antecedents, batch.column[owners])
     lift, expected = share * knowledge.lift[rules], knowledge.expected[rules]
     single = antecedents < knowledge.common
-    strength, against = largest(owners, -lift * (expected >= FEWEST_EXPECTED) * (share >= 0.5), len(batch))
+    vouching = np.isin(antecedents, knowledge.undated)
+    objection = -lift * (expected >= FEWEST_EXPECTED) * (share >= 0.5)
+    # Among rules that object, one from a tag is a better reason than one from the date.
+    strength, against = largest(
+        owners, objection * np.where(vouching & (objection > SLIGHTEST_LIFT), 10, 1), len(batch)
+    )
     regressed, rival = regressions(batch)
     features = {
         "lift": batch.total(owners, lift * single) / np.sqrt(batch.total(owners, share * single) + 0.5),
@@ -29,9 +33,8 @@ def other_tags(batch: Batch) -> Testimony:
         "long_for": largest(owners, lift * ~single, len(batch))[0],
         **{name: values * known for name, values in regressed.items()},
     }
-    # The decade alone can cast doubt on a tag, but does not vouch for one.
-    vouching = np.flatnonzero([field != DECADE for field, _ in knowledge.keys[: knowledge.common]])
-    speaks = batch.total(owners, ((expected >= 1) | (lift > 0)) & np.isin(antecedents, vouching)) > 0
+    # The date alone can cast doubt on a tag, but does not vouch for one.
+    speaks = batch.total(owners, ((expected >= 1) | (lift > 0)) & vouching) > 0
     facts = {"antecedent": np.append(antecedents, -1)[against], "rival": rival}
     return Testimony(features, speaks, strength > SLIGHTEST_LIFT, facts)
 

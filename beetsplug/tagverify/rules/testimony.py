@@ -51,15 +51,12 @@ def votes(batch: Batch, tally: Tally) -> Testimony:
     owners, places = tally.tokens.spread(batch.asker)
     own, others, share = batch.token[owners], tally.tokens.indices[places], shares[places]
     same = np.flatnonzero(others == own)
-    given, agreeing = (
-        batch.total(owners[same], counts[places[same]]) for counts in (tally.votes, tally.parts)
-    )
+    given, agreeing = (batch.total(owners[same], counts[places[same]]) for counts in (tally.votes, tally.parts))
     share[same] = 0
     bits = witnesses.around.relatives.bits(own, others) if witnesses.genres else own[:0]
     kin = np.flatnonzero(bits)
     word, line, family = (
-        batch.total(owners[kin], share[kin] * (bits[kin] & bit > 0)).clip(max=1)
-        for bit in (WORD, LINE, FAMILY)
+        batch.total(owners[kin], share[kin] * (bits[kin] & bit > 0)).clip(max=1) for bit in (WORD, LINE, FAMILY)
     )
     lifted = batch.total(owners, share * batch.lookup(batch.knowledge.siblings, others, owners, neutral=1))
     near = np.log((lifted + 0.1) / (batch.total(owners, share) + 0.1))
@@ -101,16 +98,12 @@ def album(batch: Batch) -> Testimony:
     same_field = witnesses.tokens.field[tokens] == witnesses.field
     bits = witnesses.around.relatives.bits(batch.token[owners], tokens)
     word, line, family = (batch.total(owners, bits & bit > 0) > 0 for bit in (WORD, LINE, FAMILY))
-    lifts = batch.total(
-        owners, np.sqrt(share) * batch.lookup(batch.knowledge.lift, tokens, owners, neutral=0)
-    )
+    lifts = batch.total(owners, np.sqrt(share) * batch.lookup(batch.knowledge.lift, tokens, owners, neutral=0))
 
     tracks, tagged = claims.tracks[batch.claims], sheet.tagged[part, witnesses.field]
     holder, units = batch.holders
     company = batch.total(holder, sheet.size[units] * sheet.unit_tags[units, witnesses.field]) / tracks
-    rival = np.append(others, -1)[
-        largest(owners, (claims.tracks[others] - tracks[owners]) * same_field, len(part))[1]
-    ]
+    rival = np.append(others, -1)[largest(owners, (claims.tracks[others] - tracks[owners]) * same_field, len(part))[1]]
     rival_tracks = np.where(rival < 0, 0, claims.tracks[rival])
     outnumbered = (rival_tracks >= 2 * tracks) & ~((word | line) & witnesses.genres)
     features = {
@@ -146,9 +139,7 @@ def sound(batch: Batch) -> Testimony:
         weights = np.minimum(heard.tracks[origin], sheet.size[units])
         tracks = batch.total(holder, weights) * (column >= 0)
         starts = np.flatnonzero(np.diff(holder, prepend=-1))
-        means = (
-            np.add.reduceat(heard.probabilities[origin] * weights[:, None], starts) / tracks.clip(1)[:, None]
-        )
+        means = np.add.reduceat(heard.probabilities[origin] * weights[:, None], starts) / tracks.clip(1)[:, None]
         own = means[np.arange(len(batch)), column]
         ratio = np.log((own + 1e-4) / heard.rates[column]) * (tracks > 0)
         owners, claims = sheet.part_claims.spread(sheet.claims.part[batch.claims])

@@ -16,7 +16,7 @@ from ..tags.vocabulary import FieldTags, encode_column
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-DECADE = "decade"
+DECADE, YEAR = DATES = "release decade", "release year"
 Token = tuple[str, str]
 """A field and a folded key: how a stored model names a tag."""
 
@@ -29,15 +29,12 @@ class Tokens:
     judged: Sequence[str]
 
     @classmethod
-    def of(cls, catalog: Catalog, with_context: bool = False) -> Tokens:
-        columns = dict(catalog.tags)
-        if with_context:
-            decades, codes = np.unique(catalog.year // 10 * 10, return_inverse=True)
-            names = [(f"{decade}s",) if 1000 <= decade < 3000 else () for decade in decades.tolist()]
-            columns = {**columns, **catalog.context, DECADE: Column(codes, names)} | columns
-        return cls(
-            {f: encode_column(column, f, catalog.expert) for f, column in columns.items()}, list(catalog.tags)
-        )
+    def of(cls, catalog: Catalog, with_context: bool = False, with_years: bool = False) -> Tokens:
+        context = {**catalog.context, DECADE: dates(catalog.year // 10 * 10, "{}s")} if with_context else {}
+        if with_years:
+            context[YEAR] = dates(catalog.year, "{}")
+        columns = {**catalog.tags, **context}
+        return cls({f: encode_column(column, f, catalog.expert) for f, column in columns.items()}, list(catalog.tags))
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -81,3 +78,8 @@ class Tokens:
 
     def matrix(self) -> csr_array:
         return self.tracks.matrix(len(self))
+
+
+def dates(years: Ints, form: str) -> Column:
+    distinct, codes = np.unique(years, return_inverse=True)
+    return Column(codes, [(form.format(year),) if 1000 <= year < 3000 else () for year in distinct.tolist()])

@@ -40,10 +40,7 @@ class Unweighted:
             )
         transactions = real.take(rows)
         mined = mining.mine(
-            transactions.matrix(len(tokens)),
-            settings.min_support,
-            settings.min_confidence,
-            settings.max_length,
+            transactions.matrix(len(tokens)), settings.min_support, settings.min_confidence, settings.max_length
         )
         if not len(mined):
             advice = (
@@ -51,9 +48,7 @@ class Unweighted:
                 if transactions.sizes.max() > 1
                 else "A rule needs two tags on one track: add moods or list more tagverify.fields"
             )
-            raise Refusal(
-                f"no rule came of {plural(len(rows), 'expert track')}. {advice}, or use `method: weighted`."
-            )
+            raise Refusal(f"no rule came of {plural(len(rows), 'expert track')}. {advice}, or use `method: weighted`.")
         return cls(mined, tokens.keys, tokens.names, len(rows), settings.gray_range)
 
     def tracks(self, tokens: Tokens) -> Ragged:
@@ -107,12 +102,7 @@ class Unweighted:
                 field, tag = self.keys[rule.antecedent[0]][0], self.names[rule.antecedent[0]]
                 reason = f"{self.sentence(rule)}; this is not"
             album, lowest = int(catalog.album[row]), int(scores.score[members].min())
-            about = (
-                album,
-                int(catalog.album_ids[row]),
-                catalog.album_names[album],
-                catalog.ids[members].tolist(),
-            )
+            about = (album, int(catalog.album_ids[row]), catalog.album_names[album], catalog.ids[members].tolist())
             doubts.append(Doubt(*about, field, tag, Flag(flags[row]), lowest, reason))
         return sorted(doubts, key=Doubt.rank)
 
@@ -122,9 +112,7 @@ class Unweighted:
 
     def sentence(self, rule: mining.Rule) -> str:
         given, implied = (" and ".join(self.names[token] for token in side) for side in rule[:2])
-        return "{:,} of the {:,} expert tracks tagged {} are also {}".format(
-            *self.counts(rule), given, implied
-        )
+        return "{:,} of the {:,} expert tracks tagged {} are also {}".format(*self.counts(rule), given, implied)
 
     def explain(self, catalog: Catalog, sound: object, rows: Ints) -> list[Explanation]:
         """One for each distinct set of tags on each album."""
@@ -138,44 +126,26 @@ class Unweighted:
                 for point, rules in ((-1, broken), (1, satisfied))
                 for rule in rules
             ]
-            album, tags = (
-                int(catalog.album[row]),
-                "; ".join(tokens.names[token] for token in tokens.tracks[row]),
-            )
+            album, tags = (int(catalog.album[row]), "; ".join(tokens.names[token] for token in tokens.tracks[row]))
             if tags:
-                found.append(
-                    Explanation(album, catalog.album_names[album], tags, len(satisfied) - len(broken), said)
-                )
+                found.append(Explanation(album, catalog.album_names[album], tags, len(satisfied) - len(broken), said))
         return found
 
-    def rules(
-        self, catalog: Catalog, about: Collection[str] | None = None, most: int | None = None
-    ) -> list[Rule]:
+    def rules(self, catalog: Catalog, about: Collection[str] | None = None, most: int | None = None) -> list[Rule]:
         mined = self.mined
         if about is not None:
             named = [token for token, (_, key) in enumerate(self.keys) if key in about]
             mined = mined.where(np.isin(np.hstack([mined.antecedents, mined.consequents]), named).any(axis=1))
         names = list(map(labelled, self.keys, self.names))
         return [
-            Rule(
-                *(tuple(names[token] for token in side) for side in rule[:2]),
-                *rule[2:],
-                *self.counts(rule)[::-1],
-            )
+            Rule(*(tuple(names[token] for token in side) for side in rule[:2]), *rule[2:], *self.counts(rule)[::-1])
             for rule in islice(mined, most)
         ]
 
     def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {
-            "keys": self.keys,
-            "names": self.names,
-            "experts": self.experts,
-            "gray": self.gray,
-        }, self.mined.arrays()
+        return {"keys": self.keys, "names": self.names, "experts": self.experts, "gray": self.gray}, self.mined.arrays()
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Unweighted:
         keys = list(map(tuple, header["keys"]))
-        return cls(
-            mining.Rules.from_arrays(arrays), keys, header["names"], header["experts"], tuple(header["gray"])
-        )
+        return cls(mining.Rules.from_arrays(arrays), keys, header["names"], header["experts"], tuple(header["gray"]))

@@ -53,6 +53,8 @@ class Doubt:
     replacement: str = ""
     sure: bool = False
     """The replacement is safe to apply unasked."""
+    in_value: bool = False
+    """The fault is in the value itself, so every album that holds it has the same reason."""
 
     @property
     def why(self) -> str:

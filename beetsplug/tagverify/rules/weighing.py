@@ -38,6 +38,9 @@ class Weighed:
         weights = np.array(
             [np.where(said.objects, terms[source], -np.inf) for source, said in self.testimonies.items()]
         )
+        # The date is the reason of last resort.
+        dated = ~np.isin(self.testimonies["tags"].facts["antecedent"], self.batch.knowledge.undated)
+        weights[list(self.testimonies).index("tags"), dated] -= 1e3
         return np.where(np.isfinite(weights.max(axis=0)) & self.batch.known, weights.argmax(axis=0), -1)
 
     def objection(self, source: str, place: int) -> Reason:
@@ -91,20 +94,14 @@ def gather(case: Case, model: Model, wanted: Mask | None = None) -> Findings:
         batch, said = weighed.batch, weighed.testimonies
         claims, sources, strongest = batch.claims, list(said), weighed.strongest_objections()
         found.odds[claims] = weighed.odds
-        agreeing = np.any(
-            [said[s].facts["agreeing"] > 0 for s in ("artist", "release", "colleagues")], axis=0
-        )
-        found.informed[claims] = (batch.known | agreeing) & np.any(
-            [source.speaks for source in said.values()], axis=0
-        )
+        agreeing = np.any([said[s].facts["agreeing"] > 0 for s in ("artist", "release", "colleagues")], axis=0)
+        found.informed[claims] = (batch.known | agreeing) & np.any([source.speaks for source in said.values()], axis=0)
         overruled = said["experts"].speaks & ~said["experts"].facts["akin"] & batch.witnesses.genres
         found.overruled[claims] = overruled
 
         artist, album = said["artist"].facts, said["album"].facts
         several = album["sole"] & (artist["voters"] >= UNANIMOUS)
-        for_it, against = (
-            several & (artist[count] == artist["voters"]) for count in ("agreeing", "rival_parts")
-        )
+        for_it, against = (several & (artist[count] == artist["voters"]) for count in ("agreeing", "rival_parts"))
         found.loyal[claims] = np.where(for_it | against, for_it, np.nan)
         stray = album["sole"] & (album["rival_parts"] >= np.maximum(UNANIMOUS, album["voters"] - 1))
         by_artist = np.isin(strongest, [sources.index("artist"), sources.index("experts")])

@@ -42,11 +42,7 @@ class Weighted:
         return case
 
     def judge(
-        self,
-        catalog: Catalog,
-        sound: Sound | None = None,
-        rows: Ints | None = None,
-        trust_experts: bool = True,
+        self, catalog: Catalog, sound: Sound | None = None, rows: Ints | None = None, trust_experts: bool = True
     ) -> Judgement:
         """With `rows`, the other tracks are evidence only."""
         case = self.case_of(catalog, sound)
@@ -61,9 +57,7 @@ class Weighted:
         found = {}
         for field, start in zip(case.tokens.judged, case.tokens.starts.tolist(), strict=False):
             names = {
-                name: token
-                for token, name in enumerate(case.tokens.tags[field].names, start)
-                if not case.junk[token]
+                name: token for token, name in enumerate(case.tokens.tags[field].names, start) if not case.junk[token]
             }
             if field not in self.spellers:
                 self.spellers[field] = Speller(self.model.knowledge, field)
@@ -73,9 +67,7 @@ class Weighted:
     def explain(self, catalog: Catalog, sound: Sound | None, rows: Ints) -> list[Explanation]:
         return list(explanations(self.case_of(catalog, sound), self.model, rows))
 
-    def rules(
-        self, catalog: Catalog, about: Collection[str] | None = None, most: int | None = None
-    ) -> list[Rule]:
+    def rules(self, catalog: Catalog, about: Collection[str] | None = None, most: int | None = None) -> list[Rule]:
         """The artists' habits, then the rules between tags. `about` holds folded keys."""
         case, knowledge = self.case_of(catalog, None), self.model.knowledge
         masks = [
@@ -90,31 +82,22 @@ class Weighted:
         """Plain data: a header for JSON, and arrays."""
         tables = {field.name: getattr(self.model.knowledge, field.name) for field in fields(Knowledge)}
         header = {name: tables.pop(name) for name in ("keys", "names")}
-        header |= {
-            "basis": self.basis,
-            "ears": {field: [ear.keys, ear.names] for field, ear in self.ears.items()},
-        }
+        header |= {"basis": self.basis, "ears": {field: [ear.keys, ear.names] for field, ear in self.ears.items()}}
         groups = {"knowledge": tables, "weights": self.model.weights}
         groups |= {f"ear {field}": ear.model.arrays() for field, ear in self.ears.items()}
-        return header, {
-            f"{group}/{name}": array for group, held in groups.items() for name, array in held.items()
-        }
+        return header, {f"{group}/{name}": array for group, held in groups.items() for name, array in held.items()}
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Weighted:
         def group(name: str) -> dict[str, Any]:
-            return {
-                key.removeprefix(f"{name}/"): a for key, a in arrays.items() if key.startswith(f"{name}/")
-            }
+            return {key.removeprefix(f"{name}/"): a for key, a in arrays.items() if key.startswith(f"{name}/")}
 
         ears = {}
         for field, (keys, names) in header["ears"].items():
             from ..audio.evidence import SoundModel
 
             ears[field] = Ear(SoundModel.from_arrays(group(f"ear {field}")), list(map(tuple, keys)), names)
-        knowledge = Knowledge(
-            keys=list(map(tuple, header["keys"])), names=header["names"], **group("knowledge")
-        )
+        knowledge = Knowledge(keys=list(map(tuple, header["keys"])), names=header["names"], **group("knowledge"))
         return cls(Model(knowledge, group("weights")), ears, header["basis"])
 
 

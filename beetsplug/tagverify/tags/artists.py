@@ -52,7 +52,7 @@ def artist_key(artist: str, album_artist: str) -> str:
     return next((key for key in keys if key not in NOBODY), "")
 
 
-def release_key(title: str, year: str) -> str:
+def release_key(title: str) -> str:
     """Empty where the title says nothing."""
     key = title.strip().casefold()
-    return "" if len(key) < 14 and fold(key) in UNTITLED else f"{year} {key}"
+    return "" if len(key) < 14 and fold(key) in UNTITLED else key

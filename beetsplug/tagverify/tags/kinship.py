@@ -13,16 +13,22 @@ FILLERS = frozenset({"n", "the", "of", "de", "music", "general", "s"})
 SHORTEST_HEAD = 3
 # Rock and Electronic head so many genres that descent from them says little.
 BROAD_FAMILY = 100
+EVERYDAY_NAMES = {
+    "heavymetal": "metal",
+    "punkrock": "punk",
+    "alternativerock": "alternative indie",
+    "hiphop": "rap",
+    "worldmusic": "world",
+    "soundtrack": "soundtracks ost score film filmmusic",
+    "game": "games gamemusic vgm",
+}
 
 
 @cache
 def heads() -> frozenset[str]:
     """Words that end the names of several genres, such as rock, pop and jazz."""
     endings = Counter(words(name)[-1] for name in known_genres().values() if len(words(name)) > 1)
-    return (
-        frozenset(word for word, count in endings.items() if count >= 4 and len(word) >= SHORTEST_HEAD)
-        - FILLERS
-    )
+    return frozenset(word for word, count in endings.items() if count >= 4 and len(word) >= SHORTEST_HEAD) - FILLERS
 
 
 @lru_cache(maxsize=1 << 15)
@@ -32,17 +38,20 @@ def stems(name: str) -> frozenset[str]:
     for word in words(name):
         for cut in range(1, len(word)):
             found.update(piece for piece in (word[:cut], word[cut:]) if piece in heads())
-    return frozenset(
-        stem.removesuffix("s") for stem in found - FILLERS if len(stem) > 1 or not stem.isascii()
-    )
+    return frozenset(stem.removesuffix("s") for stem in found - FILLERS if len(stem) > 1 or not stem.isascii())
+
+
+@cache
+def tree() -> dict[str, frozenset[str]]:
+    """lastgenre's tree, in which Soundtrack has no children."""
+    return ancestors() | {node: frozenset({"soundtrack"}) for node in ("game", "anime", "musical", "trailer")}
 
 
 @cache
 def tree_nodes() -> dict[str, str]:
-    """Folded names to nodes of the genre tree, which knows Metal and Punk only by their longer names."""
-    return {"metal": "heavymetal", "punk": "punkrock", "rap": "hiphop", "world": "worldmusic"} | {
-        key: key for key in ancestors()
-    }
+    """Folded names to nodes of the tree, with the everyday names that it lacks."""
+    everyday = {name: node for node, names in EVERYDAY_NAMES.items() for name in names.split()}
+    return everyday | {key: key for key in tree()}
 
 
 @lru_cache(maxsize=1 << 15)
@@ -59,7 +68,7 @@ def nodes(name: str) -> frozenset[str]:
 @lru_cache(maxsize=1 << 15)
 def lineage(name: str) -> frozenset[str]:
     """A genre's nodes and all above them."""
-    return nodes(name).union(*(ancestors()[node] for node in nodes(name)))
+    return nodes(name).union(*(tree()[node] for node in nodes(name)))
 
 
 @cache

@@ -15,8 +15,7 @@ from .folding import fold
 def lastgenre_file(name: str) -> str:
     """Found without importing lastgenre, which needs pylast."""
     spec = find_spec("beetsplug.lastgenre")
-    assert spec and spec.origin
-    return Path(spec.origin).with_name(name).read_text(encoding="utf-8")
+    return Path(str(spec and spec.origin)).with_name(name).read_text(encoding="utf-8")
 
 
 @cache

@@ -55,11 +55,7 @@ def encode_column(column: Column, field: str, expert: Mask) -> FieldTags:
     spellings: dict[str, int] = {}
     meanings = Ragged.of(
         [
-            [
-                spellings.setdefault(name, len(spellings))
-                for name in split_value(value, field == GENRES)
-                if fold(name)
-            ]
+            [spellings.setdefault(name, len(spellings)) for name in split_value(value, field == GENRES) if fold(name)]
             for value in values
         ]
     )
@@ -79,6 +75,4 @@ def encode_column(column: Column, field: str, expert: Mask) -> FieldTags:
     numbers = {key: number for number, key in enumerate(keys)}
     tags = np.array([numbers[fold(name)] for name in spellings], np.int64)[spelled]
     rows, tags = np.divmod(np.unique(lists * len(keys) + tags), max(len(keys), 1))
-    return FieldTags(
-        keys, [shown[key] for key in keys], Ragged.grouped(rows, tags, len(stored)), column.codes
-    )
+    return FieldTags(keys, [shown[key] for key in keys], Ragged.grouped(rows, tags, len(stored)), column.codes)
