@@ -9,10 +9,9 @@ from zlib import crc32
 import numpy as np
 
 from .ragged import Ints, Mask, find
+from .tags import GENRES, MOOD  # noqa: F401
 
 FOLDS = 10
-GENRES = "genres"
-MOOD = "mood"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from .errors import Refusal
 from .library.fields import VERDICT_FIELDS
 from .library.watching import Watcher
 from .settings import Settings
-from .text import printable
 
 if TYPE_CHECKING:
     from beets.importer import ImportSession, ImportTask
@@ -33,6 +32,8 @@ class Hooks:
         self.warned: set[str] = set()
 
     def warn(self, line: str) -> None:
+        from .text import printable
+
         self.log.warning("{}", printable(line))
 
     @contextmanager

@@ -32,6 +32,13 @@ class Ragged:
         return cls(offsets(sizes), np.fromiter(chain.from_iterable(rows), np.int64))
 
     @classmethod
+    def of_sets(cls, rows: Ints, indices: Ints, size: int) -> Ragged:
+        """From (row, index) pairs in any order. Each row comes out ascending and without repeats."""
+        width = int(indices.max(initial=0)) + 1
+        rows, indices = np.divmod(distinct(rows * width + indices), width)
+        return cls(offsets(np.bincount(rows, minlength=size)), indices)
+
+    @classmethod
     def grouped(cls, rows: Ints, indices: Ints, size: int) -> Ragged:
         """From (row, index) pairs in any order. Each row keeps its pairs' order."""
         return cls(offsets(np.bincount(rows, minlength=size)), indices[np.argsort(rows, kind="stable")])
@@ -69,6 +76,12 @@ class Ragged:
         from scipy.sparse import csr_array
 
         return csr_array((np.ones(len(self.indices), bool), self.indices, self.indptr), (len(self), width))
+
+
+def distinct(keys: Ints) -> Ints:
+    """As `np.unique`, whose hashing is several times slower than sorting on such keys."""
+    ordered = np.sort(keys)
+    return ordered[np.diff(ordered, prepend=-1) > 0]
 
 
 def distinct_rows(*columns: Ints) -> tuple[Ints, Ints]:

@@ -10,9 +10,9 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
-from .catalog import GENRES, MOOD
 from .classifiers import NAMES as CLASSIFIERS
 from .errors import Refusal
+from .tags import GENRES, MOOD
 
 METHODS = ("weighted", "paper")
 FEATURE_SETS = ("rich", "spectral", "timbral", "beat")

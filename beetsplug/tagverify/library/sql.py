@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..ragged import Ints
-
 if TYPE_CHECKING:
     from beets.dbcore.db import Transaction
     from beets.library import Library
+
+    from ..ragged import Ints
 
 # SQLite limits the number of parameters, so a list of ids goes in as one JSON text.
 IN_LIST = "IN (SELECT value FROM json_each(?))"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..catalog import Catalog
-from ..ragged import Ints
+from ..ragged import Ints, find
 from ..rules.verdicts import Flag, Judgement
 from ..text import printable
 from .fields import EXPERT, FLAG, KEPT, PAPER_SCORE, REVIEWED, SCORE, VERDICT_FIELDS, WHY
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from beets.dbcore.db import Transaction
 
 UPSERT = (
-    "INSERT INTO item_attributes (entity_id, key, value) SELECT CAST(key AS INTEGER), ?, value FROM json_each(?) WHERE true"
-    " ON CONFLICT (entity_id, key) DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value"
+    "INSERT INTO item_attributes (entity_id, key, value) SELECT CAST(key AS INTEGER), ?, value FROM json_each(?)"
+    " WHERE true ON CONFLICT (entity_id, key) DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value"
 )
 
 
@@ -37,14 +37,15 @@ def store_verdicts(tx: Transaction, judgement: Judgement, catalog: Catalog) -> N
     stored = stored_ids(tx, ids, [*VERDICT_FIELDS, REVIEWED, KEPT])
     for field in VERDICT_FIELDS:
         owners, values = texts.get(field, (ids[:0], []))
-        delete(tx, np.setdiff1d(stored[field], owners), [field])
+        delete(tx, without(stored[field], owners), [field])
         tx.mutate(UPSERT, [field, json.dumps(dict(zip(owners.tolist(), values, strict=True)))])
     drop_lapsed_marks(tx, catalog, stored)
 
 
 def stored_ids(tx: Transaction, ids: Ints, fields: list[str]) -> dict[str, Ints]:
     rows = tx.query(
-        f"SELECT key, group_concat(entity_id) FROM item_attributes WHERE key {IN_LIST} AND entity_id {IN_LIST} GROUP BY key",
+        f"SELECT key, group_concat(entity_id) FROM item_attributes WHERE key {IN_LIST} AND entity_id {IN_LIST}"
+        " GROUP BY key",
         [as_list(fields), as_list(ids)],
     )
     return dict.fromkeys(fields, ids[:0]) | {field: numbers(joined) for field, joined in rows}
@@ -52,12 +53,16 @@ def stored_ids(tx: Transaction, ids: Ints, fields: list[str]) -> dict[str, Ints]
 
 def drop_lapsed_marks(tx: Transaction, catalog: Catalog, stored: dict[str, Ints]) -> None:
     """A review's answer was about tags that the track no longer has."""
-    delete(tx, np.setdiff1d(stored[KEPT], catalog.ids[catalog.kept]), [KEPT])
-    lapsed = np.setdiff1d(stored[REVIEWED], catalog.ids[catalog.expert])
+    delete(tx, without(stored[KEPT], catalog.ids[catalog.kept]), [KEPT])
+    lapsed = without(stored[REVIEWED], catalog.ids[catalog.expert])
     delete(tx, lapsed, [REVIEWED])
     tx.mutate(
         f"DELETE FROM item_attributes WHERE key = ? AND value = '1' AND entity_id {IN_LIST}", [EXPERT, as_list(lapsed)]
     )
+
+
+def without(ids: Ints, others: Ints) -> Ints:
+    return ids[~find(np.sort(others), ids)[1]]
 
 
 def delete(tx: Transaction, ids: Ints, fields: list[str]) -> None:

@@ -110,9 +110,9 @@ class Batch:
     def lookup(self, table: Floats, others: Ints, owners: Ints, neutral: float) -> Floats:
         """The table's entry for each other token and its claim's token, where both are common."""
         rows, columns = self.witnesses.column[others], self.column[owners]
-        if not self.knowledge.common:
-            return np.full(len(owners), neutral)
-        return np.where((rows | columns) < 0, neutral, table[self.fold].ravel()[rows * self.knowledge.common + columns])
+        padded = np.pad(table[self.fold, : self.knowledge.common], (1, 0), constant_values=neutral)
+        found: Floats = padded.ravel()[(rows + 1) * len(padded) + columns + 1]
+        return found
 
     @cached_property
     def holders(self) -> tuple[Ints, Ints]:

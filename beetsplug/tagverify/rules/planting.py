@@ -60,9 +60,9 @@ def plant(
     album_of = copies.parts.album[copies.part]
     entry_album = album_of[copies.held.rows]
     in_field = fields[copies.held.indices] == field
-    held = distinct_tokens(entry_album[in_field], copies.held.indices[in_field], len(albums))
+    held = Ragged.of_sets(entry_album[in_field], copies.held.indices[in_field], len(albums))
     exposed = in_field & changing[copies.held.rows]
-    candidates = distinct_tokens(entry_album[exposed], copies.held.indices[exposed], len(albums))
+    candidates = Ragged.of_sets(entry_album[exposed], copies.held.indices[exposed], len(albums))
     picks = candidates.indptr[:-1] + (rng.random(len(albums)) * candidates.sizes).astype(np.int64)
     old = np.append(candidates.indices, -1)[np.where(candidates.sizes > 0, picks, -1)]
     new = np.where(old < 0, -1, draw_tokens(library, relatives, held, field, kind is Kind.CLASH, rng))
@@ -72,14 +72,8 @@ def plant(
     gaining = np.flatnonzero(changing & (new[album_of] >= 0)) if kind is Kind.EXTRA else copies.held.rows[leaving]
     rows = np.concatenate([copies.held.rows[~leaving], gaining])
     tokens = np.concatenate([copies.held.indices[~leaving], new[album_of[gaining]]])
-    sheet = replace(copies, held=distinct_tokens(rows, tokens, len(copies.part)), expert=np.zeros_like(copies.expert))
+    sheet = replace(copies, held=Ragged.of_sets(rows, tokens, len(copies.part)), expert=np.zeros_like(copies.expert))
     return Planting(sheet, np.flatnonzero(new >= 0), old, new)
-
-
-def distinct_tokens(rows: Ints, tokens: Ints, size: int) -> Ragged:
-    width = int(tokens.max(initial=0)) + 1
-    rows, tokens = np.divmod(np.unique(rows * width + tokens), width)
-    return Ragged(offsets(np.bincount(rows, minlength=size)), tokens)
 
 
 def with_lone_tracks(sheet: Sheet, field: int, rng: np.random.Generator) -> tuple[Sheet, Floats]:

@@ -17,7 +17,7 @@ from .testimony import question
 
 UNSUPPORTED_ODDS = 0.3
 """A doubt for which no source can give a count stays below these odds."""
-WORTH_WORDING = 0.08
+WORTH_WORDING = 0.15
 UNANIMOUS = 3
 
 

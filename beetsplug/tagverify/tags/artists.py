@@ -37,7 +37,7 @@ NOBODY = frozenset(
         " OST",
     ]
 ) | {""}
-UNTITLED = frozenset(map(fold, ["", "Unknown", "Unknown Album", "Untitled", "Album", "Non-Album", "Singles"]))
+UNTITLED = frozenset({"unknown", "unknown album", "untitled", "album", "non-album", "non-album tracks", "singles"})
 GUEST = re.compile(r"\s[(\[]?(?:feat|ft|featuring)\b.*", re.IGNORECASE)
 ARTICLE = re.compile(r"^the\s+|,\s*the$", re.IGNORECASE)
 PARTNER = re.compile(r"\s*(?:[,;/&+]|\s(?:and|with|vs|x)\b)", re.IGNORECASE)
@@ -55,4 +55,4 @@ def artist_key(artist: str, album_artist: str) -> str:
 def release_key(title: str) -> str:
     """Empty where the title says nothing."""
     key = title.strip().casefold()
-    return "" if len(key) < 14 and fold(key) in UNTITLED else key
+    return "" if key.strip("[]()") in UNTITLED else key

@@ -74,5 +74,4 @@ def encode_column(column: Column, field: str, expert: Mask) -> FieldTags:
     keys = sorted(shown)
     numbers = {key: number for number, key in enumerate(keys)}
     tags = np.array([numbers[fold(name)] for name in spellings], np.int64)[spelled]
-    rows, tags = np.divmod(np.unique(lists * len(keys) + tags), max(len(keys), 1))
-    return FieldTags(keys, [shown[key] for key in keys], Ragged.grouped(rows, tags, len(stored)), column.codes)
+    return FieldTags(keys, [shown[key] for key in keys], Ragged.of_sets(lists, tags, len(stored)), column.codes)
