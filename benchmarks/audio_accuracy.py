@@ -35,9 +35,7 @@ def tagging(beet: Sandbox, tracks: list[Track], seed: int) -> dict[str, float]:
     rows = {}
     for fold in range(FOLDS):
         blank = {field: [] for field in FIELDS}
-        refill(
-            beet, [track | blank if own == fold else track for track, own in zip(tracks, folds, strict=True)]
-        )
+        refill(beet, [track | blank if own == fold else track for track, own in zip(tracks, folds, strict=True)])
         for row in map(json.loads, beet.run("tagsuggest", "--json").stdout.splitlines()):
             if folds[row["id"] - 1] == fold:
                 rows[row["id"] - 1] = row
@@ -84,9 +82,7 @@ def main() -> None:
     args = parser.parse_args()
     tracks = read_tracks(args.folder)
     with TemporaryDirectory() as home:
-        beet = Sandbox(
-            Path(home), tagverify={"audio": {"features": args.features, "classifier": args.classifier}}
-        )
+        beet = Sandbox(Path(home), tagverify={"audio": {"features": args.features, "classifier": args.classifier}})
         beet.add(tracks)
         beet.run("taganalyze")
         # One planting holds few errors, so checking needs more runs than tagging.

@@ -56,9 +56,7 @@ def main() -> None:
         catalog, alone = read_catalog(lib, settings), np.arange(len(whole))
         for field in settings.fields:
             model = learn_field(lib, settings.audio, catalog, teachers(catalog, field)).model
-            part, full = (
-                model.probabilities(f, np.full(len(f), UNSEEN), [alone, alone]) for f in (excerpts, whole)
-            )
+            part, full = (model.probabilities(f, np.full(len(f), UNSEEN), [alone, alone]) for f in (excerpts, whole))
             same = np.sum(part.argmax(axis=1) == full.argmax(axis=1))
             print(f"{field}: probabilities differ by {np.abs(part - full).mean():.3f}; same top tag: {same}")
 

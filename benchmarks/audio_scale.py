@@ -47,23 +47,15 @@ def main() -> None:
     with TemporaryDirectory() as home:
         beet = Sandbox(Path(home))
         hidden = random.random(size)[np.arange(size) // ALBUM] < 0.1
-        names = [
-            [] if gone else [f"Style {chr(0x4E00 + tag)}"] for tag, gone in zip(genres, hidden, strict=True)
-        ]
+        names = [[] if gone else [f"Style {chr(0x4E00 + tag)}"] for tag, gone in zip(genres, hidden, strict=True)]
         ids = beet.add(
-            [
-                {"artist": f"Band {n // ARTIST}", "album": f"Album {n // ALBUM}", "genres": names[n]}
-                for n in range(size)
-            ]
+            [{"artist": f"Band {n // ARTIST}", "album": f"Album {n // ALBUM}", "genres": names[n]} for n in range(size)]
         )
         lib = Library(beet.database)
-        store, digests = Store(cache_folder(lib)), [os.urandom(16) for _ in ids]
+        store, digests = Store(cache_folder(lib)), [os.urandom(12).hex() for _ in ids]
         store.create()
         store.write(
-            (
-                Link(*track, 0, 0, digest)
-                for track, digest in zip(read_tracks(lib, ids), digests, strict=True)
-            ),
+            (Link(*track, 0, 0, digest) for track, digest in zip(read_tracks(lib, ids), digests, strict=True)),
             ((recipe_of(audio), digest, row) for digest, row in zip(digests, features, strict=True)),
         )
         print(f"cache: {store.path.stat().st_size / size / 1000:.1f} kB a track")

@@ -92,9 +92,7 @@ def jazz(piece: Piece) -> None:
 def folk(piece: Piece) -> None:
     for start, root in piece.bars():
         for eighth, step in enumerate(piece.random.choice([-7, -3, 0, 2, 4], 8)):
-            piece.add(
-                start + eighth / 2 + piece.random.uniform(0, 0.04), piece.note(root + step, 2, 1.1, 4), 1
-            )
+            piece.add(start + eighth / 2 + piece.random.uniform(0, 0.04), piece.note(root + step, 2, 1.1, 4), 1)
 
 
 def classical(piece: Piece) -> None:

@@ -5,6 +5,7 @@ import re
 import signal
 import weakref
 
+from beetsplug.tagverify.audio.listening import listen
 from beetsplug.tagverify.errors import Refusal
 
 LITTER = weakref.WeakSet()
@@ -26,3 +27,7 @@ def work(job):
     if job == "refuse":
         raise Refusal("no")
     return os.getpid() if job == "pid" else 2 / job
+
+
+def listen_or_crash(request):
+    return work("crash") if request.path.endswith(b"fatal.flac") else listen(request)

@@ -37,9 +37,7 @@ def test_every_format_is_read(tmp_path, suffix):
     assert pitches(read(write_audio(tmp_path / f"a{suffix}", seconds=4))) == [440]
 
 
-@pytest.mark.parametrize(
-    ("suffix", "rate"), [(".flac", 22050), (".mp3", 22050), (".opus", 8000), (".m4a", 8000)]
-)
+@pytest.mark.parametrize(("suffix", "rate"), [(".flac", 22050), (".mp3", 22050), (".opus", 8000), (".m4a", 8000)])
 def test_excerpts_come_from_all_over_a_long_track_and_outlast_retagging(tmp_path, suffix, rate):
     path = write_sound(tmp_path / f"a{suffix}", scale(7, 10)[5 * RATE : 65 * RATE], rate)
     before = read(path)
@@ -157,9 +155,7 @@ def test_a_playlist_is_not_followed_to_its_server(tmp_path):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}/a.mp3"
-        (tmp_path / "a.m3u8").write_text(
-            f"#EXTM3U\n#EXT-X-TARGETDURATION:9\n#EXTINF:9,\n{address}\n#EXT-X-ENDLIST"
-        )
+        (tmp_path / "a.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:9\n#EXTINF:9,\n{address}\n#EXT-X-ENDLIST")
         with pytest.raises(Unusable):
             read(tmp_path / "a.m3u8")
         server.shutdown()

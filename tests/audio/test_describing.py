@@ -59,9 +59,7 @@ def test_a_tone_has_its_own_centroid_roll_off_crossings_and_pitch_class():
 
 
 def test_noise_is_flatter_than_music():
-    noisy, musical = (
-        features(s, Recipe("spectral", 2048))[3:7] for s in (noise(3), synthesize("Folk", 1, 3))
-    )
+    noisy, musical = (features(s, Recipe("spectral", 2048))[3:7] for s in (noise(3), synthesize("Folk", 1, 3)))
     assert (noisy > 0.8).all()
     assert (musical < 0.7).all()
 
@@ -89,9 +87,7 @@ def test_one_recording_has_the_same_features_at_any_sample_rate(tmp_path):
 
 @settings(max_examples=15)
 @given(
-    sound=st.sampled_from(
-        [noise(3), tone(440, 3), tone(10, 3), tone(11000, 3), clicks(20, 3), np.sign(tone(3, 3))]
-    ),
+    sound=st.sampled_from([noise(3), tone(440, 3), tone(10, 3), tone(11000, 3), clicks(20, 3), np.sign(tone(3, 3))]),
     audible=st.floats(0.001, 1),
     size=st.sampled_from(FRAME_SIZES[2:]),
 )

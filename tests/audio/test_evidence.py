@@ -13,16 +13,12 @@ from tests.music import clusters
 
 
 def one_hot(held, width=None):
-    return csr_array(
-        (np.ones(len(held), bool), held, np.arange(len(held) + 1)), (len(held), width or max(held) + 1)
-    )
+    return csr_array((np.ones(len(held), bool), held, np.arange(len(held) + 1)), (len(held), width or max(held) + 1))
 
 
 def learn(features, held, artists=None, width=None, **more):
     artists = np.arange(len(held)) if artists is None else artists
-    return learn_sound(
-        features, one_hot(held, width), artists % 10, np.zeros(len(held), bool), artists, **more
-    )
+    return learn_sound(features, one_hot(held, width), artists % 10, np.zeros(len(held), bool), artists, **more)
 
 
 def test_wrong_tags_sound_unlikely_although_they_were_learned_from():
@@ -103,9 +99,7 @@ def test_every_classifier_gives_calibrated_probabilities_for_new_artists(classif
     assert heard.max(axis=1).mean() == pytest.approx(right.mean(), abs=0.15)
 
 
-@given(
-    st.lists(st.tuples(st.integers(0, 7), st.sets(st.integers(0, 2), min_size=1)), min_size=12, max_size=30)
-)
+@given(st.lists(st.tuples(st.integers(0, 7), st.sets(st.integers(0, 2), min_size=1)), min_size=12, max_size=30))
 def test_a_tag_is_learnable_if_enough_tracks_and_artists_have_it_and_lack_it(tracks):
     def enough(artists):
         return len(artists) >= LEAST_TRACKS and len(set(artists)) >= LEAST_ARTISTS

@@ -75,3 +75,9 @@ def test_degenerate_tables_give_probabilities(tracks, artists, size, seed):
     scores = model.predict(features).scores
     assert ((scores >= 0) & (scores <= 1)).all()
     assert scores[:, 0].max() < 0.5 < scores[:, 2].min()
+
+
+def test_a_sample_hardly_changes_when_some_tracks_leave():
+    ids = np.arange(1, 1001)
+    before, after = (some[kernel.sample(np.ones(len(some)), 100, ids=some)] for some in (ids, ids[7:]))
+    assert len(np.intersect1d(before, after)) >= 93

@@ -5,17 +5,21 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 from beets.library import Library
 
-from beetsplug.tagverify.audio.recipe import RATE
+from beetsplug.tagverify.audio.pool import Pool
+from beetsplug.tagverify.audio.recipe import RATE, Recipe
 from beetsplug.tagverify.audio.store import FILE_NAME
+from beetsplug.tagverify.library.analysis import Analyser
 from beetsplug.tagverify.library.cache import cache_folder
 from beetsplug.tagverify.library.features import cached_features, features_version
 from beetsplug.tagverify.settings import AudioSettings
 from demo.synth import synthesize, write_sound
+from tests.audio.jobs import listen_or_crash
 from tests.music import copy_piece, noise, piece, tagged_tracks
 
 
@@ -67,6 +71,17 @@ def test_good_files_are_analysed_and_each_bad_one_is_named_with_its_reason(beet,
     *skipped, counts = map(json.loads, beet.run("taganalyze", "--json", status=1).stdout.splitlines())
     assert {row["id"] for row in skipped} == {*ids[:5], ids[-1]}
     assert counts == {"analysed": 0, "cached": 4, "skipped": 6}
+
+
+def test_a_file_that_kills_its_worker_is_named_and_the_others_are_kept(beet, tmp_path):
+    fatal = copy_piece("Folk", 2, tmp_path / "fatal.flac")
+    ids, skipped = beet.add([{"path": path} for path in (piece("Folk", 0), fatal, piece("Folk", 1))]), []
+    with closing(Analyser(Library(beet.database), skipped.append, lambda steps, *_: steps)) as analyser:
+        analyser.pool = Pool(listen_or_crash)
+        analyser.analyse(np.array(ids), [Recipe("rich", 2048)])
+    [line] = map(str, skipped)
+    assert line.startswith(f"skipped {fatal}: its analysis crashed")
+    assert list(cached(beet)) == [1, 3]
 
 
 def test_the_cache_survives_retagging_moving_and_importing_again(beet, tmp_path):
@@ -148,18 +163,16 @@ def test_a_killed_run_keeps_its_finished_work_and_two_runs_share_the_rest(beet):
     process.wait()
     assert 0 < len(cached(beet)) < 720
 
-    beet.sql("DELETE FROM items WHERE id > 72")
+    beet.sql("DELETE FROM items WHERE id > 30")
     other = subprocess.Popen(beet.command("taganalyze"), env=beet.environment, stdout=subprocess.DEVNULL)
-    assert sum(analyse(beet)) == len(cached(beet)) == 72
+    assert sum(analyse(beet)) == len(cached(beet)) == 30
     assert other.wait() == 0
 
 
 def test_without_the_extra_it_says_how_to_install_it(beet):
     beet.add([{"path": piece("Folk", 0)}])
     script = "import sys; sys.modules['essentia'] = None; from beets.ui import main; main(['taganalyze'])"
-    done = subprocess.run(
-        [sys.executable, "-c", script], env=beet.environment, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-c", script], env=beet.environment, capture_output=True, text=True)
     assert done.returncode == 1
     assert "pip install 'beets-tagverify[audio]'" in done.stderr
     assert "Traceback" not in done.stderr

@@ -29,8 +29,7 @@ def suggested(beet, *args, status=0):
 
 def test_new_artists_get_genres_and_moods_by_their_sound_or_not_sure(music, tmp_path):
     rates = [
-        write_sound(tmp_path / f"{rate}.flac", synthesize("Folk", 50, SECONDS), rate)
-        for rate in (22050, 44100, 96000)
+        write_sound(tmp_path / f"{rate}.flac", synthesize("Folk", 50, SECONDS), rate) for rate in (22050, 44100, 96000)
     ]
     *folk, metal, hiss, jazz, quiet = music.add(
         [
@@ -104,9 +103,7 @@ def test_one_of_the_papers_classifiers_can_do_the_tagging(music):
 def test_with_no_moods_it_says_how_many_examples_it_needs(music):
     music.sql("DELETE FROM item_attributes")
     said = music.run("tagsuggest").stdout
-    assert said.startswith(
-        "There is no mood to learn from. It takes 5 tracks with usable audio, by 3 artists"
-    )
+    assert said.startswith("There is no mood to learn from. It takes 5 tracks with usable audio, by 3 artists")
     assert len(said.splitlines()) == 1
 
 
@@ -118,9 +115,7 @@ def test_without_the_extra_the_rules_still_answer(beet):
     )
     for id_ in ids:  # the files must exist for there to be anything to analyse
         copy_piece("Folk", 0, beet.home / "music" / f"{id_}.mp3")
-    done = subprocess.run(
-        [sys.executable, "-c", script], env=beet.environment, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-c", script], env=beet.environment, capture_output=True, text=True)
     assert done.returncode == 1
     assert "pip install 'beets-tagverify[audio]'" in done.stderr
     assert "genres, 2 tracks: Jazz (0.9" in done.stdout

@@ -32,11 +32,7 @@ def single(artist, title="Gap", **fields):
 
 def test_the_artist_and_the_album_speak_even_for_a_rare_tag(beet):
     rare = [track for n in range(3) for track in album("Magma", f"Old {n}", "Zeuhl")]
-    many = [
-        track
-        for n in range(250)
-        for track in album(f"Band {n}", "Only", f"Style {chr(0x4E00 + n)}", tracks=2)
-    ]
+    many = [track for n in range(250) for track in album(f"Band {n}", "Only", f"Style {chr(0x4E00 + n)}", tracks=2)]
     gaps = [
         *single("Jazz Band 1"),
         *single("Magma"),
@@ -62,9 +58,7 @@ def test_a_genre_tells_the_mood_unless_it_was_predicted_itself(beet):
 
 def test_being_common_is_no_reason(beet):
     rock = [track for n in range(40) for track in album(f"Band {n}", "Only", "Rock", year=1990)]
-    [suggestion] = suggest(
-        beet, [*rock, *album("Trio", "Only", "Jazz", year=1990), *single("Stranger", year=1990)]
-    )
+    [suggestion] = suggest(beet, [*rock, *album("Trio", "Only", "Jazz", year=1990), *single("Stranger", year=1990)])
     assert suggestion.ranked()["Rock"] > 0.9
     assert not suggestion.proposed
 

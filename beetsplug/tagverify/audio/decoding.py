@@ -80,9 +80,7 @@ def divide(sound: Floats) -> Floats:
     if not len(sound):
         raise Unusable("it is damaged: no sound could be decoded")
     if len(sound) < LEAST_SECONDS * RATE:
-        raise Unusable(
-            f"it is too short: {len(sound) / RATE:.1f} s of sound, and {LEAST_SECONDS} s are needed"
-        )
+        raise Unusable(f"it is too short: {len(sound) / RATE:.1f} s of sound, and {LEAST_SECONDS} s are needed")
     count = min(max(round(len(sound) / RATE / EXCERPT_SECONDS), 1), EXCERPTS)
     size = min(len(sound) // count, EXCERPT_SECONDS * RATE)
     start = (len(sound) - count * size) // 2

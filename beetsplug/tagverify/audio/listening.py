@@ -19,7 +19,7 @@ class Request(NamedTuple):
 
 
 class Heard(NamedTuple):
-    digest: bytes
+    digest: str
     features: dict[Recipe, Floats]
     """Only those that the store lacks."""
 
@@ -33,8 +33,8 @@ def listen(request: Request) -> Heard | Failure:
         raise MissingExtra(f"cannot load the audio libraries: {error}") from None
     try:
         excerpts = read_excerpts(request.path)
-        digest = sha256(excerpts.tobytes()).digest()[:16]
-        recipes = request.store.lacking(digest, request.recipes)
+        digest = sha256(excerpts.tobytes()).hexdigest()[:24]
+        recipes = [recipe for recipe in request.recipes if not request.store.described(recipe, [digest])]
         return Heard(digest, dict(zip(recipes, describe(excerpts, recipes), strict=True)))
     except Unusable as problem:
         return Failure(str(problem))

@@ -35,12 +35,14 @@ class Pool(Generic[Job, Result]):
     def __init__(self, work: Callable[[Job], Result], seconds: int = SECONDS_FOR_A_JOB) -> None:
         self.work, self.seconds = work, seconds
         self.idle: list[Worker] = []
+        self.jobs_so_far = 0
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Result | Failure]]:
         """Each job's place and outcome, as they finish. A `Refusal` in a worker is raised here."""
         from joblib import cpu_count
 
-        wanted = min(cpu_count(), max(len(self.idle), len(jobs) // JOBS_WORTH_A_WORKER, 1))
+        self.jobs_so_far += len(jobs)
+        wanted = min(cpu_count(), max(self.jobs_so_far // JOBS_WORTH_A_WORKER, 1))
         waiting = list(enumerate(jobs))[::-1]
         busy: dict[Any, tuple[Worker, int]] = {}
 

@@ -153,14 +153,10 @@ def repetition(values: Floats) -> list[Floats]:
     instants = unit(values - values.mean(axis=1, keepdims=True))
     alike = instants @ instants.transpose(0, 2, 1)
     times = np.arange(alike.shape[1])
-    by_lag = np.array(
-        [alike.diagonal(lag, 1, 2).mean(axis=1) for lag in times[nearest : len(times) * 2 // 3]]
-    )
+    by_lag = np.array([alike.diagonal(lag, 1, 2).mean(axis=1) for lag in times[nearest : len(times) * 2 // 3]])
     alike *= np.abs(times[:, None] - times) > nearest
     best = alike.max(axis=-1)
-    return [
-        np.array([by_lag.max(axis=0).mean(), by_lag.std(axis=0).mean(), best.mean(), best.std(), alike.std()])
-    ]
+    return [np.array([by_lag.max(axis=0).mean(), by_lag.std(axis=0).mean(), best.mean(), best.std(), alike.std()])]
 
 
 def rhythm(frames: Frames) -> list[Floats]:

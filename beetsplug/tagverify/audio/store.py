@@ -6,6 +6,7 @@ tags. A link says which digest a library item's file had when it was last read.
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -20,17 +21,18 @@ from ..ragged import Floats, Ints
 from .recipe import Recipe
 
 # The format's version is in the name, so that two releases of the plugin never misread each other.
-FILE_NAME = "features-1.db"
+FILE_NAME = "features-2.db"
 SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS links (
-    item INTEGER, added REAL, path BLOB, length REAL, size INTEGER, mtime INTEGER, digest BLOB,
+    item INTEGER, added REAL, path BLOB, length REAL, size INTEGER, mtime INTEGER, digest TEXT,
     UNIQUE (item, added));
 CREATE INDEX IF NOT EXISTS links_by_path ON links (path);
-CREATE TABLE IF NOT EXISTS features (recipe TEXT, digest BLOB, vector BLOB, UNIQUE (recipe, digest));
+CREATE TABLE IF NOT EXISTS features (recipe TEXT, digest TEXT, vector BLOB, UNIQUE (recipe, digest));
 CREATE TABLE IF NOT EXISTS state (only INTEGER PRIMARY KEY, token TEXT);
 COMMIT;
 """
+AMONG = "IN (SELECT value FROM json_each(?))"
 SECONDS_TO_WAIT = 60
 VECTOR = np.dtype("<f4")
 # These say that the file cannot be reached just now. Any other error says that its content is wrong.
@@ -53,7 +55,7 @@ class Link(NamedTuple):
     length: float
     size: int
     mtime: int
-    digest: bytes | None
+    digest: str | None
     """None once the file has become unusable."""
 
 
@@ -73,9 +75,10 @@ class Store:
             return bool(db.execute("SELECT 1 FROM sqlite_master").fetchall())
 
     def create(self) -> None:
-        self.path.parent.mkdir(exist_ok=True)
-        with self._open() as db:
-            db.executescript(SCHEMA)
+        if not self.exists():
+            self.path.parent.mkdir(exist_ok=True)
+            with self._open() as db:
+                db.executescript(SCHEMA)
 
     def token(self, recipe: Recipe) -> str:
         """Changes with every write. Empty while the recipe has no features."""
@@ -85,44 +88,38 @@ class Store:
 
     def links(self, tracks: Sequence[Track]) -> list[Link | None]:
         """Each track's latest link: by its item, which survives a move, else by its path, as on re-import."""
-        by_item = "SELECT * FROM links WHERE item = ? AND added = ?"
         by_path = "SELECT * FROM links WHERE path = ? ORDER BY rowid DESC LIMIT 1"
         with self._open() as db:
             db.execute("BEGIN")
-            rows = (
-                db.execute(by_item, track[:2]).fetchone() or db.execute(by_path, [track.path]).fetchone()
-                for track in tracks
-            )
+            items = json.dumps([track.item for track in tracks])
+            by_item = {row[:2]: row for row in db.execute(f"SELECT * FROM links WHERE item {AMONG}", [items])}
+            rows = (by_item.get(t[:2]) or db.execute(by_path, [t.path]).fetchone() for t in tracks)
             return [row and Link._make(row) for row in rows]
 
-    def digests(self, recipe: Recipe) -> set[bytes]:
+    def described(self, recipe: Recipe, digests: Sequence[str | None]) -> set[str]:
+        """Those of the digests that have features."""
+        query = f"SELECT digest FROM features WHERE recipe = ? AND digest {AMONG}"
         with self._open() as db:
-            return {
-                row[0] for row in db.execute("SELECT digest FROM features WHERE recipe = ?", [recipe.key])
-            }
+            return {digest for (digest,) in db.execute(query, [recipe.key, json.dumps(digests)])}
 
-    def lacking(self, digest: bytes, recipes: Sequence[Recipe]) -> list[Recipe]:
-        query = "SELECT 1 FROM features WHERE recipe = ? AND digest = ?"
-        with self._open() as db:
-            return [recipe for recipe in recipes if not db.execute(query, [recipe.key, digest]).fetchall()]
-
-    def features(self, recipe: Recipe, digests: Sequence[bytes | None]) -> tuple[Ints, Floats]:
+    def features(self, recipe: Recipe, digests: Sequence[str | None]) -> tuple[Ints, Floats]:
         """The places in `digests` of those that have features, and a row for each."""
-        query = "SELECT vector FROM features WHERE recipe = ? AND digest = ?"
-        key, places, joined = recipe.key, [], bytearray()
+        query = (
+            "SELECT wanted.key, vector FROM json_each(?) AS wanted"
+            " CROSS JOIN features ON recipe = ? AND digest = wanted.value"
+        )
+        places, joined = [], bytearray()
         with self._open() as db:
-            db.execute("BEGIN")
-            for place, digest in enumerate(digests):
-                for (vector,) in db.execute(query, (key, digest)):
-                    places.append(place)
-                    joined += vector
+            for place, vector in db.execute(query, [json.dumps(digests), recipe.key]):
+                places.append(place)
+                joined += vector
             width = len(vector) // VECTOR.itemsize if places else 0
             table = np.frombuffer(joined, VECTOR).reshape(len(places), width)
             if not np.isfinite(table.sum()):
                 raise ValueError("features that are not numbers")
         return np.array(places, np.int64), table
 
-    def write(self, links: Iterable[Link], features: Iterable[tuple[Recipe, bytes, Floats]]) -> None:
+    def write(self, links: Iterable[Link], features: Iterable[tuple[Recipe, str, Floats]]) -> None:
         rows = [(recipe.key, digest, vector.astype(VECTOR).tobytes()) for recipe, digest, vector in features]
         with self._open() as db, db:
             db.executemany("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", links)

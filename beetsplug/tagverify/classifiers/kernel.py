@@ -140,10 +140,11 @@ def artist_votes(artists: Ints) -> Floats:
     return votes
 
 
-def sample(votes: Floats, size: int, seed: int = 0) -> Ints:
+def sample(votes: Floats, size: int, seed: int = 0, ids: Ints | None = None) -> Ints:
     """Up to `size` rows in ascending order, drawn in proportion to their votes.
 
-    Rows added at the end displace few of those drawn before.
+    Each of `ids` always draws the same lot, so the sample changes little when other rows come and go.
     """
-    lots = np.random.default_rng(seed).exponential(size=len(votes)) / votes
+    ids = np.arange(len(votes)) if ids is None else ids
+    lots = np.random.default_rng(seed).exponential(size=ids.max(initial=0) + 1)[ids] / votes
     return np.sort(np.argsort(lots)[:size])

@@ -34,7 +34,7 @@ USAGE = "beet taganalyze [options] [QUERY]"
 
 
 def add_options(parser: CommonOptionsParser) -> None:
-    parser.add_option("-a", "--album", action="store_true", help="match albums instead of tracks")
+    parser.add_album_option()
     parser.add_option("--json", action="store_true", help="print each skipped file, then the counts, as JSON")
 
 

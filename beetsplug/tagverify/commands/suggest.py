@@ -41,6 +41,7 @@ from ..library.suggesting import (
 from ..library.teachers import Teachers, teachers
 from ..ragged import Ints
 from .analyze import analyse
+from .mending import command_line, report_skip
 from .output import plural, print_json, progress, say, warn
 from .suggestion_list import Listing
 
@@ -58,7 +59,7 @@ Proposals = dict[int, dict[str, Mapping[str, float]]]
 
 
 def add_options(parser: CommonOptionsParser) -> None:
-    parser.add_option("-a", "--album", action="store_true", help="match albums instead of tracks")
+    parser.add_album_option()
     parser.add_option("--apply", action="store_true", help="store the proposals")
     parser.add_option("-p", "--pretend", action="store_true", help="show the proposals, but change no tag")
     parser.add_option("-y", "--yes", action="store_true", help="with --apply, do not ask")
@@ -79,7 +80,8 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
         tell(f"No track lacks {' or '.join(fields)}." if len(ids) else "No tracks match.")
         return 0
 
-    taught = {field: teachers(catalog, field, doubted(lib, catalog)) for field in empty}
+    doubts = doubted(lib, catalog)
+    taught = {field: teachers(catalog, field, doubts) for field in empty}
     status = analyse_what_is_needed(lib, settings, catalog, taught, empty)
     suggesters = {
         field: Suggester(lib, settings, catalog, field, taught[field])
@@ -132,9 +134,7 @@ def analyse_what_is_needed(
         if len(examples := examples_to_analyse(catalog, taught[field]))
     ]
     try:
-        return int(
-            bool(needed) and analyse(lib, np.concatenate(needed), [recipe_of(settings.audio)]).skipped > 0
-        )
+        return int(bool(needed) and analyse(lib, np.concatenate(needed), [recipe_of(settings.audio)]).skipped > 0)
     except MissingExtra as missing:
         warn(f"Going on without the sound that is not cached: {missing}")
         return 1
@@ -149,9 +149,7 @@ def by_track(
     """Album by album, the rows that lack a field, each with a suggestion for every field that it lacks."""
     order = np.argsort(catalog.album, kind="stable")
     lacks = {field: np.isin(order, rows) for field, rows in empty.items()}
-    streams = {
-        field: suggesters[field].suggest(catalog, taught[field], order[lacks[field]]) for field in empty
-    }
+    streams = {field: suggesters[field].suggest(catalog, taught[field], order[lacks[field]]) for field in empty}
     places = np.flatnonzero(np.any(list(lacks.values()), axis=0))
     for place in progress(places.tolist(), len(places), "Suggesting"):
         yield int(order[place]), {field: next(streams[field]) for field in empty if lacks[field][place]}
@@ -173,15 +171,13 @@ def basis(catalog: Catalog, suggester: Suggester, taught: Teachers) -> str:
     return f"There is no {noun} to learn from. It takes {needs}: use `beet modify QUERY {field}=NAME`{files}."
 
 
-def apply(
-    lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, tell: Callable[[str], None]
-) -> int:
+def apply(lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, tell: Callable[[str], None]) -> int:
     write = ui.should_write(opts.write)
     where = "the library and the files" if write else "the library"
     question = f"Store the proposals for {plural(len(proposals), 'track')} in {where} (y/n)?"
     if not opts.yes and not ui.input_yn(question, require=True):
         return 0
-    mender = Mender(lib, "tagsuggest --apply", write, lambda skip: warn(str(skip)))
+    mender = Mender(lib, command_line("tagsuggest"), write, report_skip)
     predictions = Predictions(lib, catalog)
     mender.apply(predictions.changes(progress(proposals.items(), len(proposals), "Tagging")))
     if predictions.moods_in_files:

@@ -38,13 +38,9 @@ class Listing:
             fields.setdefault(field, []).append(entry)
 
     def show(self) -> None:
-        ids = {
-            entry.id for fields in self.albums.values() for entries in fields.values() for entry in entries
-        }
+        ids = {entry.id for fields in self.albums.values() for entries in fields.values() for entry in entries}
         with self.lib.transaction() as tx:
-            titles = dict(
-                map(tuple, tx.query(f"SELECT id, title FROM items WHERE id {IN_LIST}", [as_list(ids)]))
-            )
+            titles = dict(map(tuple, tx.query(f"SELECT id, title FROM items WHERE id {IN_LIST}", [as_list(ids)])))
         lines = []
         for album in sorted(self.albums, key=lambda album: self.catalog.album_names[album].casefold()):
             lines.append(self.catalog.album_names[album])
@@ -71,6 +67,4 @@ def listed(tracks: Sequence[Mapping[str, float]]) -> str:
     lowest = {tag: min(tags.get(tag, 0) for tags in tracks) for tag in tracks[0]}
     ranked = sorted(lowest.items(), key=lambda pair: -pair[1])
     # Rounded down, so that a guess never looks sure and nothing looks certain.
-    return ", ".join(
-        f"{tag} (0.{min(int(chance * 100), 99)})" for tag, chance in ranked if chance >= LEAST_GUESS
-    )
+    return ", ".join(f"{tag} (0.{min(int(chance * 100), 99)})" for tag, chance in ranked if chance >= LEAST_GUESS)

@@ -85,10 +85,12 @@ class Analyser:
             self.listen_to(pending, recipes, counts)
         return counts
 
-    def stored(self, tracks: list[Track], recipes: Sequence[Recipe]) -> tuple[list[Link | None], set[bytes]]:
+    def stored(self, tracks: list[Track], recipes: Sequence[Recipe]) -> tuple[list[Link | None], set[str]]:
         """The tracks' links, and the digests that have every recipe."""
         self.store.create()
-        return self.store.links(tracks), set.intersection(*map(self.store.digests, recipes))
+        links = self.store.links(tracks)
+        digests = [link.digest for link in links if link]
+        return links, set.intersection(*(self.store.described(recipe, digests) for recipe in recipes))
 
     def link_now(self, track: Track) -> Link:
         """Taken before the file is read, so that a change during the reading shows next time."""
@@ -102,7 +104,7 @@ class Analyser:
     ) -> None:
         requests = [Request(full_path(self.lib, track), recipes, self.store) for track, *_ in pending]
         links: list[Link] = []
-        features: list[tuple[Recipe, bytes, Floats]] = []
+        features: list[tuple[Recipe, str, Floats]] = []
         saved = time.monotonic()
         try:
             for place, outcome in self.progress(self.pool.run(requests), len(requests), "Analysing"):

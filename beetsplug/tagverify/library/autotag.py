@@ -34,9 +34,7 @@ class AutoTagger:
     It learns when a track first lacks a field, and again only once the library has grown by a quarter.
     """
 
-    def __init__(
-        self, lib: Library, settings: Settings, tell: Callable[[str], None], progress: Progress
-    ) -> None:
+    def __init__(self, lib: Library, settings: Settings, tell: Callable[[str], None], progress: Progress) -> None:
         """`tell` gets lines for the user, which hold tags and file names as they are."""
         self.lib, self.settings, self.tell = lib, settings, tell
         self.analyser: Analyser | None = Analyser(lib, self.on_skip, progress)
@@ -64,9 +62,7 @@ class AutoTagger:
         proposals: dict[int, dict[str, Iterable[str]]] = defaultdict(dict)
         for field, rows in gaps(catalog, fields, ids).items():
             taught = teachers(catalog, field, doubted(self.lib, catalog))
-            for row, suggestion in zip(
-                rows, self.suggesters[field].suggest(catalog, taught, rows), strict=True
-            ):
+            for row, suggestion in zip(rows, self.suggesters[field].suggest(catalog, taught, rows), strict=True):
                 if suggestion.proposed:
                     proposals[row][field] = suggestion.proposed
         changes = list(Predictions(self.lib, catalog).changes(proposals.items()))

@@ -52,12 +52,12 @@ def cached_ids(lib: Library, audio: AudioSettings, ids: Ints) -> Ints:
     with suppress(DamagedCache):
         if store.exists():
             found, digests = linked_digests(lib, store, ids)
-            stored = store.digests(recipe_of(audio))
+            stored = store.described(recipe_of(audio), digests)
             return found[[digest in stored for digest in digests]]
     return np.zeros(0, np.int64)
 
 
-def linked_digests(lib: Library, store: Store, ids: Ints) -> tuple[Ints, list[bytes | None]]:
+def linked_digests(lib: Library, store: Store, ids: Ints) -> tuple[Ints, list[str | None]]:
     tracks = read_tracks(lib, ids)
     links = zip(tracks, store.links(tracks), strict=True)
     digests = [link.digest if link and same_length(track, link) else None for track, link in links]

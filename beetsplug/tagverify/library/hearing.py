@@ -40,9 +40,7 @@ def learn_field(lib: Library, audio: AudioSettings, catalog: Catalog, taught: Te
     ids, features = cached_features(lib, audio, catalog.ids[chosen])
     rows = catalog.rows_of(ids)
     labels, folds, groups = taught.trusted[rows], catalog.folds[rows], groups_of(catalog, rows)
-    model = learn_sound(
-        features, labels, folds, catalog.expert[rows], catalog.artist[rows], groups, audio.classifier
-    )
+    model = learn_sound(features, labels, folds, catalog.expert[rows], catalog.artist[rows], groups, audio.classifier)
     return Lesson(model, rows, labels, model.hear(features, folds, groups)) if model else None
 
 
@@ -64,8 +62,6 @@ def tagging_accuracy(lib: Library, settings: Settings) -> list[TaggingAccuracy]:
         if lesson := learn_field(lib, settings.audio, catalog, taught):
             artists = catalog.artist[lesson.rows]
             results.append(
-                measure_tagging(
-                    field, taught.names, lesson.labels, artists, lesson.model, lesson.hearing.probabilities
-                )
+                measure_tagging(field, taught.names, lesson.labels, artists, lesson.model, lesson.hearing.probabilities)
             )
     return results

@@ -19,7 +19,7 @@ from ..rules.verdicts import Flag
 from .features import cached_features
 from .fields import FLAG
 from .hearing import groups_of, learn_field
-from .sql import numbers
+from .sql import IN_LIST, as_list, numbers
 from .teachers import Teachers
 
 if TYPE_CHECKING:
@@ -69,17 +69,19 @@ def doubted(lib: Library, catalog: Catalog) -> Mask:
     """By the stored verdicts."""
     with lib.transaction() as tx:
         [(ids,)] = tx.query(
-            "SELECT group_concat(entity_id) FROM item_attributes WHERE key = ? AND value IN (?, ?)",
-            [FLAG, Flag.PTA.code, Flag.GTA.code],
+            "SELECT group_concat(entity_id) FROM item_attributes"
+            f" WHERE entity_id {IN_LIST} AND key = ? AND value IN (?, ?)",
+            [as_list(catalog.ids), FLAG, Flag.PTA.code, Flag.GTA.code],
         )
     return np.isin(catalog.ids, numbers(ids))
 
 
 def examples_to_analyse(catalog: Catalog, taught: Teachers) -> Ints:
-    """Item ids. None if the sound could teach no tag anyway."""
+    """Item ids. Empty if the sound could teach no tag anyway."""
     artists = catalog.artist[taught.rows]
     wanted = EXAMPLES_TO_ANALYSE if len(learnable_tags(taught.labels, artists)) else 0
-    return catalog.ids[taught.rows[sample(artist_votes(artists), wanted)]]
+    ids = catalog.ids[taught.rows]
+    return ids[sample(artist_votes(artists), wanted, ids=ids)]
 
 
 def with_album_mates(catalog: Catalog, rows: Ints) -> Ints:
@@ -89,16 +91,12 @@ def with_album_mates(catalog: Catalog, rows: Ints) -> Ints:
 class Suggester:
     """One field's models. Analyse `examples_to_analyse` first, and `with_album_mates` before asking."""
 
-    def __init__(
-        self, lib: Library, settings: Settings, catalog: Catalog, field: str, taught: Teachers
-    ) -> None:
+    def __init__(self, lib: Library, settings: Settings, catalog: Catalog, field: str, taught: Teachers) -> None:
         self.lib, self.audio, self.field = lib, settings.audio, field
         lesson = learn_field(lib, settings.audio, catalog, taught)
         self.sound = lesson.model if lesson else None
         self.examples = lesson.rows if lesson else SILENT.rows
-        self.heard_artists = {
-            catalog.artist_keys[artist] for artist in np.unique(catalog.artist[self.examples])
-        }
+        self.heard_artists = {catalog.artist_keys[artist] for artist in np.unique(catalog.artist[self.examples])}
         self.filler = None
         if len(taught.rows):
             sounds = shifts(lesson.model, lesson.rows, lesson.hearing) if lesson else SILENT
@@ -119,9 +117,7 @@ class Suggester:
         folds = np.where(known[catalog.artist], catalog.folds, UNSEEN)
         found = []
         for artists in batches(np.unique(catalog.artist[rows]), ARTISTS_AT_ONCE):
-            ids, features = cached_features(
-                self.lib, self.audio, catalog.ids[np.isin(catalog.artist, artists)]
-            )
+            ids, features = cached_features(self.lib, self.audio, catalog.ids[np.isin(catalog.artist, artists)])
             heard = catalog.rows_of(ids)
             found.append(shifts(model, heard, model.hear(features, folds[heard], groups_of(catalog, heard))))
         heard, values = map(np.concatenate, zip(*found, strict=True))

@@ -55,9 +55,7 @@ class Polls:
     def album(self, rows: Ints) -> Tally:
         """The album's other tracks."""
         album = self.catalog.album[rows]
-        return Tally(
-            self.albums.votes[album] - self.labels[rows], self.albums.voters[album] - self.tagged[rows]
-        )
+        return Tally(self.albums.votes[album] - self.labels[rows], self.albums.voters[album] - self.tagged[rows])
 
 
 def poll_clues(tally: Tally, columns: Ints, rates: Floats) -> list[Floats]:

@@ -96,9 +96,7 @@ class Filler:
         self.rare_rate = 1 / (votes.sum() + 1)
         self.rivals = np.mean(np.diff(labels.indptr)[tagged] == 1) >= ONE_TAG_SHARE
         self.cues = CueRules.learn(catalog, field, tagged, labels[tagged][:, common])
-        chosen = [
-            rows[sample(artist_votes(catalog.artist[rows]), EXAMPLES)] for rows in (teachers, sounds.rows)
-        ]
+        chosen = [rows[sample(artist_votes(catalog.artist[rows]), EXAMPLES)] for rows in (teachers, sounds.rows)]
         self.examples = Examples.of(Survey(self, catalog, tags, labels), np.union1d(*chosen), sounds)
         self._weights: dict[bytes, Floats] = {}
 
@@ -109,18 +107,14 @@ class Filler:
         for batch in batches(rows, BATCH):
             columns, values, sources = survey.clues(batch, sounds)
             patterns, codes = np.unique(sources, axis=0, return_inverse=True)
-            terms = (
-                values * np.array(list(map(self.weights, patterns)), np.float32)[codes.ravel()].T[..., None]
-            )
+            terms = values * np.array(list(map(self.weights, patterns)), np.float32)[codes.ravel()].T[..., None]
             probabilities = logistic(terms.sum(axis=0, dtype=float))
             held = (values[ARTIST_HOLDS] + values[ALBUM_HOLDS]) > 0
             probabilities[(columns >= len(self.rates)) & ~held] = np.nan
             if self.rivals:
                 probabilities /= np.nansum(probabilities, axis=1, keepdims=True).clip(1)
             support = [terms[s == SOURCE_OF].sum(axis=0) >= least for s, least in enumerate(LEAST_SUPPORT)]
-            yield Opinions(
-                batch, [survey.names[column] for column in columns], probabilities, np.array(support)
-            )
+            yield Opinions(batch, [survey.names[column] for column in columns], probabilities, np.array(support))
 
     def weights(self, sources: Mask) -> Floats:
         if sources.tobytes() not in self._weights:
@@ -140,9 +134,7 @@ class Survey:
     def clues(self, rows: Ints, sounds: Sounds) -> Clues:
         common = self.filler.rates
         artist, album = self.polls.artist(rows), self.polls.album(rows)
-        columns = np.unique(
-            np.concatenate([np.arange(len(common)), artist.votes.indices, album.votes.indices])
-        )
+        columns = np.unique(np.concatenate([np.arange(len(common)), artist.votes.indices, album.votes.indices]))
         rates = np.pad(common, (0, len(columns) - len(common)), constant_values=self.filler.rare_rate)
         places, heard = find(sounds.rows, rows)
         shifts, cued = self.filler.cues.clue(self.cues[rows], self.folds[rows])
