@@ -84,9 +84,7 @@ def chosen_fields(settings: Settings, typed: str | None) -> tuple[str, ...]:
         return settings.fields
     field = FIELD_ALIASES.get(typed.strip().lower(), typed.strip().lower())
     if field not in settings.fields:
-        raise Refusal(
-            f"--field must be one of tagverify.fields ({', '.join(settings.fields)}), not '{typed}'"
-        )
+        raise Refusal(f"--field must be one of tagverify.fields ({', '.join(settings.fields)}), not '{typed}'")
     return (field,)
 
 

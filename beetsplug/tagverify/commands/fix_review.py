@@ -62,9 +62,7 @@ class Review:
         self.usual = usual
         albums = ([doubt for doubt in album if doubt.field in fields] for album in judgement.by_album())
         self.albums = [album for album in albums if album]
-        self.tracks = Ragged.grouped(
-            judgement.albums, judgement.ids, int(judgement.albums.max(initial=0)) + 1
-        )
+        self.tracks = Ragged.grouped(judgement.albums, judgement.ids, int(judgement.albums.max(initial=0)) + 1)
 
     def list_all(self) -> None:
         for album in self.albums:
@@ -92,15 +90,13 @@ class Review:
 
     def _ask(self, album: Sequence[Doubt]) -> None:
         remedies = [Remedy.proposed(doubt) for doubt in album]
-        # Enter alone applies only what is probably right.
-        likely = all(doubt.flag == Flag.PTA for doubt in album)
+        # Enter alone applies only what is probably right, and empties no field unasked.
+        likely = all(doubt.flag == Flag.PTA and doubt.replacement for doubt in album)
         while True:
             changes = self._changes(album, remedies, REVIEWED)
             self._show(album, changes)
             can_apply = any(change.new for change in changes)
-            answer = ask(
-                [*["Apply"] * can_apply, "Keep", "Edit", "Skip"], "a" if can_apply and likely else "s"
-            )
+            answer = ask([*["Apply"] * can_apply, "Keep", "Edit", "Skip"], "a" if can_apply and likely else "s")
             if answer != "e":
                 break
             remedies = [remedy for doubt in album if (remedy := self._typed_remedy(doubt))]
@@ -112,9 +108,7 @@ class Review:
             save(self.mender, [Change(change.id, change.old, {}, KEPT) for change in changes])
 
     def _typed_remedy(self, doubt: Doubt) -> Remedy | None:
-        typed = ask_tags(
-            f"Replace {shown([doubt.tag])} with (several with ;, - to remove, nothing to leave):"
-        )
+        typed = ask_tags(f"Replace {shown([doubt.tag])} with (several with ;, - to remove, nothing to leave):")
         if typed == REMOVE:
             return Remedy(doubt, (), may_empty=True)
         heirs = tuple(self.usual(doubt.field, tag) if tag.islower() else tag for tag in typed)
@@ -141,9 +135,7 @@ class Review:
             lines.append(f"  {flag}: {printable(doubt.why)}")
         fields = {doubt.field for doubt in album}
         unchanged = Counter(
-            (field, tuple(change.old[field]))
-            for change in changes
-            for field in sorted(fields - change.new.keys())
+            (field, tuple(change.old[field])) for change in changes for field in sorted(fields - change.new.keys())
         )
         lines += diff_lines(changes)
         lines += [

@@ -29,9 +29,7 @@ class Respeller:
         self.mender = mender
         self.ids = catalog.ids
         scope = np.isin(catalog.ids, ids)
-        self.spellings = {
-            field: Spellings(field, catalog.tags[field], catalog.expert, scope) for field in fields
-        }
+        self.spellings = {field: Spellings(field, catalog.tags[field], catalog.expert, scope) for field in fields}
 
     def groups(self) -> list[Group]:
         """Those not declined before, the sure ones first."""
@@ -44,14 +42,8 @@ class Respeller:
 
     def show(self, group: Group) -> None:
         spellings = self.spellings[group.field]
-        counts = sorted(
-            ((len(spellings.rows([old])), old) for old in group.renames), key=lambda pair: -pair[0]
-        )
-        lines = [
-            f"  {diff(old, group.renames[old])}  ({plural(tracks, 'track')})"
-            for tracks, old in counts
-            if tracks
-        ]
+        counts = sorted(((len(spellings.rows([old])), old) for old in group.renames), key=lambda pair: -pair[0])
+        lines = [f"  {diff(old, group.renames[old])}  ({plural(tracks, 'track')})" for tracks, old in counts if tracks]
         if len(lines) > MOST_LINES:
             lines[MOST_LINES - 1 :] = [f"  and {len(lines) - MOST_LINES + 1:,} more"]
         title = f"{group.field}, {group.kind}"
@@ -113,7 +105,8 @@ class Respeller:
 
     def _edit(self, group: Group) -> bool:
         """Give the group's values, and the spelling that they were to get, what the user types."""
-        typed = ask_tags("Write them as (several with ;, nothing to go back):")
+        also = f", and every {shown([group.target])}," if group.target else ""
+        typed = ask_tags(f"Write these{also} as (several with ;, nothing to go back):")
         if typed:
             renames = dict.fromkeys([*group.renames, *[(group.target,)] * bool(group.target)], typed)
             save(self.mender, self.changes([Group(group.field, group.kind, renames, False)]))

@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import islice
 
 from beets import ui
@@ -55,9 +56,7 @@ def diff(old: Sequence[str], new: Sequence[str]) -> str:
     """Both lists, with the values that go and come in beets' colours."""
 
     def side(values: Sequence[str], other: Sequence[str], colour: ColorName) -> str:
-        return JOINER.join(
-            shown([v]) if v in other else colorize(colour, shown([v])) for v in values
-        ) or shown([])
+        return JOINER.join(shown([v]) if v in other else colorize(colour, shown([v])) for v in values) or shown([])
 
     return f"{side(old, new, 'text_diff_removed')} -> {side(new, old, 'text_diff_added')}"
 
@@ -65,9 +64,7 @@ def diff(old: Sequence[str], new: Sequence[str]) -> str:
 def diff_lines(changes: Iterable[Change]) -> list[str]:
     """One line for each different change, the commonest first."""
     counts = Counter(
-        (field, tuple(change.old[field]), tuple(new))
-        for change in changes
-        for field, new in change.new.items()
+        (field, tuple(change.old[field]), tuple(new)) for change in changes for field, new in change.new.items()
     )
     return [
         f"  {field}: {diff(old, new)}  ({plural(tracks, 'track')})"
@@ -75,9 +72,7 @@ def diff_lines(changes: Iterable[Change]) -> list[str]:
     ]
 
 
-def current_tags(
-    lib: Library, ids: Iterable[int], fields: Sequence[str]
-) -> Iterator[tuple[int, dict[str, Values]]]:
+def current_tags(lib: Library, ids: Iterable[int], fields: Sequence[str]) -> Iterator[tuple[int, dict[str, Values]]]:
     """Read afresh, since earlier answers may have changed them."""
     remaining = iter(ids)
     while batch := list(islice(remaining, BATCH)):
@@ -92,9 +87,8 @@ def edited(old: Mapping[str, Values], edit: Edit) -> dict[str, Values]:
 
 
 def planned(lib: Library, ids: Iterable[int], fields: Sequence[str], edit: Edit) -> list[Change]:
-    return [
-        Change(id_, old, new) for id_, old in current_tags(lib, ids, fields) if (new := edited(old, edit))
-    ]
+    edit = cache(edit)
+    return [Change(id_, old, new) for id_, old in current_tags(lib, ids, fields) if (new := edited(old, edit))]
 
 
 def save(mender: Mender, changes: Sequence[Change]) -> None:

@@ -88,8 +88,7 @@ def take_back(lib: Library, run: Run, opts: Options) -> int:
 
 def reversal(entry: Entry) -> Change:
     now, then = (
-        {field: split_stored(side[field] or "") for field in entry.tag_fields}
-        for side in (entry.after, entry.before)
+        {field: split_stored(side[field] or "") for field in entry.tag_fields} for side in (entry.after, entry.before)
     )
     return Change(entry.item_id, now, then)
 

@@ -48,9 +48,7 @@ def follow_tracks(tx: Transaction, changed: Changed) -> dict[int, Texts]:
         old = split_stored(before or "")
         tracks = Counter(split_stored(text or "") for text in held.elements())
         if (new := _followed(old, moves, tracks, field)) != old:
-            albums[album_id][field] = after = (
-                join_stored(field, new) if new or field in Album._fields else None
-            )
+            albums[album_id][field] = after = join_stored(field, new) if new or field in Album._fields else None
             for entry, _ in group:
                 entry.album = {**entry.album, field: (before, after)}
     return dict(albums)
@@ -66,9 +64,7 @@ def restored_albums(undone: Changed) -> dict[int, Texts]:
     return dict(albums)
 
 
-def _followed(
-    album: Values, moves: Counter[tuple[Values, Values]], tracks: Counter[Values], field: str
-) -> Values:
+def _followed(album: Values, moves: Counter[tuple[Values, Values]], tracks: Counter[Values], field: str) -> Values:
     """`moves` counts the changed tracks by old and new values, and `tracks` all tracks as they are now."""
     if heirs := [new for old, new in moves if old == album]:
         heir = max(heirs, key=tracks.__getitem__)

@@ -106,12 +106,15 @@ class Mender:
             known = keys_of([*row.values(MOOD), *new[MOOD]], MOOD)
             unseen = [name for value in file.values[MOOD] for name in split_value(value, False)]
             new = {**new, MOOD: [*(name for name in unseen if fold(name) not in known), *new[MOOD]]}
-        # beets sets a track's mtime to 0 when the database is ahead of the file.
-        is_newer = 0 < row.mtime < file.mtime
+        # A track's mtime is 0 after any change that beets did not write; then only its import is known.
+        last_read = row.mtime or (row.identity.added and row.identity.added + 1)
+        is_newer = 0 < (last_read or 0) < file.mtime
         for field, values in file.values.items():
             expected = (_gist(row.values(field), field), _gist(new[field], field))
             if is_newer and field != MOOD and _gist(values, field) not in expected:
-                raise FileProblem(f"its {field} tag was edited outside beets; run `beet update` first")
+                raise FileProblem(
+                    f"its {field} tag was edited outside beets; settle that with `beet update` or `beet write`"
+                )
         file.set({field: new[field] for field in file.values})
         before, after = file.states()
         for field, values in after["values"].items():
@@ -138,20 +141,14 @@ def _gist(values: Sequence[str], field: str) -> str:
 
 def _stored_text(row: TrackRow, field: str, values: Sequence[str]) -> str | None:
     """An emptied flexible field is unset, unless the album's value would then show through."""
-    return (
-        join_stored(field, values) if values or field in Item._fields or row.album_texts.get(field) else None
-    )
+    return join_stored(field, values) if values or field in Item._fields or row.album_texts.get(field) else None
 
 
 def _marks(change: Change, row: TrackRow, new: Tags) -> Texts:
     if change.declined:
         earlier = row.texts[SPELLED] or ""
         known = stamped(earlier)
-        return {
-            SPELLED: stamp(
-                {f: sorted({*known.get(f, ()), *more}) for f, more in change.declined.items()}, earlier
-            )
-        }
+        return {SPELLED: stamp({f: sorted({*known.get(f, ()), *more}) for f, more in change.declined.items()}, earlier)}
     predicted = row.texts[PREDICTED] or ""
     if change.mark == PREDICTED:
         return {PREDICTED: stamp(new, predicted)} if new else {}

@@ -120,8 +120,7 @@ def is_edited(entry: Entry, row: TrackRow) -> bool:
     """Whether the track's tags are neither what the entry found nor what it left."""
     return not any(
         all(
-            row.texts[name] == side[name]
-            or split_stored(row.texts[name] or "") == split_stored(side[name] or "")
+            row.texts[name] == side[name] or split_stored(row.texts[name] or "") == split_stored(side[name] or "")
             for name in entry.tag_fields
         )
         for side in (entry.before, entry.after)
@@ -211,9 +210,7 @@ def _finish(
         albums = restored_albums(stored) if undoing else follow_tracks(tx, stored)
         write_texts(tx, Album, albums)
         ids = [row.id for _, row in stored]
-        tx.mutate_many(
-            "UPDATE items SET mtime = ? WHERE id = ?", [(mtimes[i], i) for i in ids if i in mtimes]
-        )
+        tx.mutate_many("UPDATE items SET mtime = ? WHERE id = ?", [(mtimes[i], i) for i in ids if i in mtimes])
         journal.set_state(tx, [entry for entry, _ in stored], State.UNDONE if undoing else State.DONE)
         if undoing:
             journal.set_state(tx, [*failed, *overtaken], State.DONE)

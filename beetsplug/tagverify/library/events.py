@@ -19,6 +19,8 @@ def load_items(lib: Library, ids: Collection[int]) -> list[Item]:
 
 
 def announce_stored(lib: Library, item_ids: Collection[int], album_ids: Collection[int] = ()) -> None:
+    if not plugins.BeetsPlugin.listeners["database_change"]:
+        return  # loading the items would take longer than changing them did
     albums = lib.albums(InQuery("albums.id", list(album_ids)), NullSort()) if album_ids else []
     for model in (*load_items(lib, item_ids), *albums):
         plugins.send("database_change", lib=lib, model=model)

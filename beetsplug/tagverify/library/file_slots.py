@@ -21,17 +21,12 @@ _FREEFORM = "----:"
 def read_slots(tags: Any) -> Slots:
     """The text in any of mutagen's tag containers."""
     if isinstance(tags, ID3):
-        return {
-            key: [str(text) for text in frame] for key, frame in tags.items() if isinstance(frame, TextFrame)
-        }
+        return {key: [str(text) for text in frame] for key, frame in tags.items() if isinstance(frame, TextFrame)}
     if isinstance(tags, APEv2):
         return {key: list(value) for key, value in tags.items() if isinstance(value, APETextValue)}
     if isinstance(tags, MP4Tags):
         return {
-            key: [
-                value.decode(errors="surrogateescape") if isinstance(value, bytes) else value
-                for value in values
-            ]
+            key: [value.decode(errors="surrogateescape") if isinstance(value, bytes) else value for value in values]
             for key, values in tags.items()
             if key.startswith((_FREEFORM, "©"))
         }

@@ -65,12 +65,8 @@ class TagFile:
             self._media = MediaFile(path)
             self.values = {field: _values(self._media, field) for field in fields}
             self._id3_version = self._load_id3_untranslated()
-            self._trailer = (
-                _id3v1_trailer(path) if self._media.type == "mp3" or isinstance(self._tags, APEv2) else b""
-            )
-        self._format = type(self._media.mgfile).__name__ + (
-            f" ID3v2.{self._id3_version}" if self._id3_version else ""
-        )
+            self._trailer = _id3v1_trailer(path) if self._media.type == "mp3" or isinstance(self._tags, APEv2) else b""
+        self._format = type(self._media.mgfile).__name__ + (f" ID3v2.{self._id3_version}" if self._id3_version else "")
         self._found = self._slots()
 
     @property
@@ -92,9 +88,7 @@ class TagFile:
                     is_list = isinstance(vars(MediaFile)[field], ListMediaField)
                     setattr(self._media, field, texts if is_list else JOINER.join(values))
                 if field == GENRES and self._trailer:
-                    code = next(
-                        (ID3_GENRES.index(name) for name in values if name in ID3_GENRES), _V1_NO_GENRE
-                    )
+                    code = next((ID3_GENRES.index(name) for name in values if name in ID3_GENRES), _V1_NO_GENRE)
                     self._put({_V1_GENRE: [str(code)]})
 
     def restore(self, state: FileState) -> None:
@@ -111,9 +105,7 @@ class TagFile:
     def states(self) -> tuple[FileState, FileState]:
         """The file as it was found and as it would be saved, with only the slots that differ."""
         slots = self._slots()
-        differing = sorted(
-            key for key in slots.keys() | self._found.keys() if slots.get(key) != self._found.get(key)
-        )
+        differing = sorted(key for key in slots.keys() | self._found.keys() if slots.get(key) != self._found.get(key))
         planned = {field: self._planned(field) for field in self.values}
         return (
             FileState(
@@ -121,9 +113,7 @@ class TagFile:
                 values=self.values,
                 slots={key: self._found.get(key, []) for key in differing},
             ),
-            FileState(
-                format=self._format, values=planned, slots={key: slots.get(key, []) for key in differing}
-            ),
+            FileState(format=self._format, values=planned, slots={key: slots.get(key, []) for key in differing}),
         )
 
     def save(self, expected: Mapping[str, list[str]]) -> None:
@@ -152,9 +142,7 @@ class TagFile:
             return None
         load, version = type(self._media.mgfile), self._tags.version[:2]
         if version == (2, 2):
-            raise FileProblem(
-                "its ID3v2.2 tag cannot be written without converting it, which `beet write -f` does"
-            )
+            raise FileProblem("its ID3v2.2 tag cannot be written without converting it, which `beet write -f` does")
         if self._tags.size:
             self._media.mgfile = load(self.path, translate=False, load_v1=False, known_frames=_FRAMES)
             return int(version[1])

@@ -68,8 +68,6 @@ def _signs(track: Identity) -> list[Hashable]:
 
 def _all_tracks(tx: Transaction) -> Iterator[tuple[int, Identity]]:
     last = -1
-    while rows := tx.query(
-        f"SELECT id, {IDENTITY_COLUMNS} FROM items WHERE id > ? ORDER BY id LIMIT {PAGE}", [last]
-    ):
+    while rows := tx.query(f"SELECT id, {IDENTITY_COLUMNS} FROM items WHERE id > ? ORDER BY id LIMIT {PAGE}", [last]):
         for last, *about in rows:
             yield last, Identity.of(about)

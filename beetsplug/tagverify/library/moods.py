@@ -76,9 +76,7 @@ def guard_mood(path: bytes, tags: Mapping[str, object]) -> None:
 
 def _mood_text(path: Path) -> str:
     values = read_values(path, [MOOD])[MOOD]
-    return join_stored(
-        MOOD, list(dict.fromkeys(name for value in values for name in split_value(value, False)))
-    )
+    return join_stored(MOOD, list(dict.fromkeys(name for value in values for name in split_value(value, False))))
 
 
 def _store_if_empty(lib: Library, moods: Mapping[int, str]) -> list[int]:

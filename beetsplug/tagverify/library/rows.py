@@ -74,9 +74,7 @@ def holds_text(field: str) -> bool:
 
 def read_rows(tx: Transaction, ids: Collection[int], fields: Collection[str]) -> dict[int, TrackRow]:
     """Those of the items that exist, by id."""
-    found = tx.query(
-        f"SELECT id, album_id, mtime, {IDENTITY_COLUMNS} FROM items WHERE id {IN_LIST}", [as_list(ids)]
-    )
+    found = tx.query(f"SELECT id, album_id, mtime, {IDENTITY_COLUMNS} FROM items WHERE id {IN_LIST}", [as_list(ids)])
     texts = read_texts(tx, Item, ids, fields)
     albums = read_texts(tx, Album, {row[1] for row in found if row[1]}, fields)
     return {
@@ -85,9 +83,7 @@ def read_rows(tx: Transaction, ids: Collection[int], fields: Collection[str]) ->
     }
 
 
-def read_texts(
-    tx: Transaction, model: Model, ids: Collection[int], fields: Collection[str]
-) -> dict[int, Texts]:
+def read_texts(tx: Transaction, model: Model, ids: Collection[int], fields: Collection[str]) -> dict[int, Texts]:
     fixed = [field for field in fields if field in model._fields]
     unset = dict.fromkeys(fields)
     columns = ", ".join(["id", *(f"CAST({field} AS TEXT)" for field in fixed)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from beets.library import Library
 
@@ -17,9 +17,7 @@ from .sql import atomic
 STANDING = (State.CHANGING, State.DONE, State.UNDOING, State.LEFT)
 
 
-def undo(
-    lib: Library, run: int, outcome: Outcome, track: Callable[[list[Entry]], Iterable[Entry]] = iter
-) -> None:
+def undo(lib: Library, run: int, outcome: Outcome, track: Callable[[list[Entry]], Iterable[Entry]] = iter) -> None:
     """Restore every track of `run` that has not been edited since. `track` may show the progress."""
     with sole_writer(lib):
         with atomic(lib, write=False) as tx:
@@ -50,9 +48,7 @@ def _undo_batch(lib: Library, entries: Sequence[Entry], blocked: dict[int, State
             blocked[id_] = State.DONE
     ready = [entry for entry in entries if entry.item_id not in blocked]
     with atomic(lib) as tx:
-        journal.set_state(
-            tx, [entry for entry in entries if blocked.get(entry.item_id) == State.LEFT], State.LEFT
-        )
+        journal.set_state(tx, [entry for entry in entries if blocked.get(entry.item_id) == State.LEFT], State.LEFT)
         journal.set_state(tx, ready, State.UNDOING)
     for entry in ready:
         entry.state = State.UNDOING
@@ -68,9 +64,14 @@ def _reason_to_leave(lib: Library, entry: Entry, row: TrackRow | None) -> str | 
         return EDITED
     if entry.file:
         sides = [side["values"] for side in entry.file]
-        if read_values(row.file(lib), sides[0]) not in sides:
+        if _slashed(read_values(row.file(lib), sides[0])) not in map(_slashed, sides):
             return "the tags in its file have been edited since"
     return None
+
+
+def _slashed(values: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """beets joins lists so when it writes ID3v2.3, which is no edit."""
+    return {field: "/".join(own) for field, own in values.items()}
 
 
 def _batches(entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:

@@ -24,9 +24,7 @@ _CREDIT = re.compile(
     re.IGNORECASE,
 )
 # Text read in the wrong encoding: lost characters, runs of accented letters, or symbols among them.
-_GARBLED = re.compile(
-    r"[\ufffd\x80-\x9f]|\?{3}|[À-ÿ]{4}|^[À-ÿ]{3}$|[À-ÿ][¤¦¨©ª¬¯±²³¶¸¹¼½¾]|[¤¦¨¬¯±¶¸¼½¾][À-ÿ]"
-)
+_GARBLED = re.compile(r"[\ufffd\x80-\x9f]|\?{3}|[À-ÿ]{4}|^[À-ÿ]{3}$|[À-ÿ][¤¦¨©ª¬¯±²³¶¸¹¼½¾]|[¤¦¨¬¯±¶¸¼½¾][À-ÿ]")
 _YEAR = r"(?:1[89]|20)\d\d"
 _NUMBERS = (
     (re.compile(r"(?:\(\d{1,3}\))+"), "an unknown ID3 code"),
@@ -110,11 +108,7 @@ def _describes_file(text: str) -> bool:
     # 8-bit and 16-bit are genres until a format stands beside them.
     plain = re.sub(r"(?:24|32)\W?bits?|kb(?:it)?/s|hi\Wres", " hq ", text.casefold())
     words = re.findall(r"mp3|m4a|v[02]|[^\W\d_]+", re.sub(r"\d\W?bits?", " ", plain))
-    return (
-        bool(words)
-        and all(word in word_lists()["formats"] for word in words)
-        and not re.fullmatch("k|2k", plain)
-    )
+    return bool(words) and all(word in word_lists()["formats"] for word in words) and not re.fullmatch("k|2k", plain)
 
 
 def _is_catalogue_number(text: str) -> bool:

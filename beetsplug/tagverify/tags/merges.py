@@ -28,9 +28,7 @@ def parse_merges(texts: Iterable[str]) -> dict[str, Values]:
 def typed_tags(text: str) -> Values:
     """The tags in what a user typed, between semicolons."""
     tags = tuple(map(tidied, split_value(text, genre=False)))
-    if any(
-        "\ud800" <= char <= "\udfff" or char < " " or "\x7f" <= char <= "\x9f" for tag in tags for char in tag
-    ):
+    if any("\ud800" <= char <= "\udfff" or char < " " or "\x7f" <= char <= "\x9f" for tag in tags for char in tag):
         raise Refusal(f"'{text}' holds control characters or bytes that are not text")
     if any(len(tag) > LONGEST_TAG for tag in tags):
         raise Refusal(f"a tag may have at most {LONGEST_TAG} characters")

@@ -84,9 +84,7 @@ class Spellings:
 
     def rows(self, runs: Iterable[Values]) -> Ints:
         """The tracks within the scope that hold any of these values, or runs of values."""
-        codes = {
-            code for run in runs for code in self._codes.get(run[0], ()) if _holds(self._lists[code], run)
-        }
+        codes = {code for run in runs for code in self._codes.get(run[0], ()) if _holds(self._lists[code], run)}
         return np.sort(self._rows.take(np.array(sorted(codes), np.int64)).indices)
 
     def groups(self, declined: Collection[str] = ()) -> list[Group]:
@@ -98,9 +96,7 @@ class Spellings:
         for pieces in sorted({run for values in self._held_lists() for run in _cut_runs(values)}):
             whole = (self.usual(", ".join(piece.strip() for piece in pieces)),)
             found[False, "cut in pieces", whole][pieces] = whole
-        found[True, REPEATS, ()] = {
-            old: distinct(old) for old in self._held_lists() if () != distinct(old) != old
-        }
+        found[True, REPEATS, ()] = {old: distinct(old) for old in self._held_lists() if () != distinct(old) != old}
         groups = [
             Group(self.field, kind, wanted, sure)
             for (sure, kind, _), renames in found.items()
@@ -146,10 +142,7 @@ class Spellings:
         found = [
             self._variants[other, signs]
             for other, (singular, _) in zip(keys, pairs, strict=True)
-            if (other, signs) in self._variants
-            and len(singular) > 2
-            and singular[-1].isalpha()
-            and singular[-1] != "s"
+            if (other, signs) in self._variants and len(singular) > 2 and singular[-1].isalpha() and singular[-1] != "s"
         ]
         best = min([self._variants[key, signs], *found], key=self._rank)
         return best[0] if best in found else None
@@ -160,9 +153,7 @@ class Spellings:
         is_one_genre = "& " in name.rpartition(",")[2][:3] or (
             self.genre and "/" in listed_genres().get(fold(name), "")
         )
-        if is_one_genre or any(
-            identity(part) not in self._variants or junk_reason(part, self.genre) for part in parts
-        ):
+        if is_one_genre or any(identity(part) not in self._variants or junk_reason(part, self.genre) for part in parts):
             return ()
         return distinct(map(self._sure_spelling, parts))
 
@@ -171,9 +162,7 @@ class Spellings:
 
     def _count(self, codes: Ints) -> Counter[str]:
         uses: Counter[str] = Counter()
-        for code, tracks in zip(
-            *(array.tolist() for array in np.unique(codes, return_counts=True)), strict=True
-        ):
+        for code, tracks in zip(*(array.tolist() for array in np.unique(codes, return_counts=True)), strict=True):
             for name in {name for value in self._lists[code] for name in self._names[value]}:
                 uses[name] += tracks
         return uses
@@ -200,9 +189,5 @@ def _cut_runs(values: Values) -> Iterator[Values]:
         if value.lstrip().lower().startswith(("& ", "and ")):
             yield values[max(0, end - 3) : end]
         elif ")" in value and "(" not in value:
-            opened = [
-                i
-                for i in range(max(0, end - LONGEST_CUT), end)
-                if values[i].count("(") > values[i].count(")")
-            ]
+            opened = [i for i in range(max(0, end - LONGEST_CUT), end) if values[i].count("(") > values[i].count(")")]
             yield from (values[start:end] for start in opened[-1:])

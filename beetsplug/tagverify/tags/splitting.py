@@ -18,9 +18,7 @@ _LEADING_CODES = re.compile(f"(?:{_CODE})+")
 _BARE_CODE = re.compile(r"(?![5-9]0$)(?:0|[1-9][0-9]{0,2})")
 _SEPARATOR = re.compile(r"[;；\0]|\\?␀")
 _COMPOUND_SEPARATOR = re.compile(r"[/,|\\／，、]|\s[-–—>+]\s")
-_ENTITY = re.compile(
-    r"&(?:amp|apos|quot|nbsp|[A-Za-z](?:acute|grave|circ|uml|tilde|cedil)|#x?[0-9a-fA-F]{2,4});"
-)
+_ENTITY = re.compile(r"&(?:amp|apos|quot|nbsp|[A-Za-z](?:acute|grave|circ|uml|tilde|cedil)|#x?[0-9a-fA-F]{2,4});")
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 
 
@@ -40,9 +38,7 @@ def split_value(value: str, genre: bool) -> tuple[str, ...]:
 
 def compound_parts(value: str) -> tuple[str, ...]:
     """The parts of `Hip-Hop/Rap` or `Rock, Pop`, as evidence only. Empty unless there are several."""
-    parts = (
-        part.strip().removeprefix("& ").removeprefix("and ") for part in _COMPOUND_SEPARATOR.split(value)
-    )
+    parts = (part.strip().removeprefix("& ").removeprefix("and ") for part in _COMPOUND_SEPARATOR.split(value))
     # Single characters belong to an abbreviation, such as R/B.
     distinct = tuple(dict.fromkeys(part for part in parts if len(part) > 1))
     return distinct if len(distinct) > 1 else ()

@@ -1,0 +1,214 @@
+import os
+import time
+
+import mutagen
+import pexpect
+import pytest
+from mediafile import MediaFile
+
+from tests.mending import import_album, in_files, spy, stored
+from tests.samples import album, tidy_tracks, write_audio
+
+MERGE = ("tagfix", "--yes", "--merge", "Rock=Pop")
+
+
+def edit_outside(path, **tags):
+    media = MediaFile(path)
+    media.update(tags)
+    media.save()
+    os.utime(path, (time.time() + 60,) * 2)
+
+
+def singles(*genres):
+    return [{"artist": f"Solo {n}", "genres": values} for n, values in enumerate(genres)]
+
+
+def test_yes_mends_what_is_sure_and_pretend_nothing(beet):
+    left = [
+        ["Hip-Hop/Rap"],
+        ["Folk, World, & Country"],
+        ["Folk", "World", "& Country"],
+        ["80s"],
+        ["Zeuhl"],
+        ["Other"],
+    ]
+    beet.add(singles(["Drum & Bass;Dub"], ["Rock\0Pop"], ["(17)"], ["IDM"], ["IDM", "IDM"], ["idm"], *left))
+    database = beet.database.read_bytes()
+    assert "idm -> IDM" in beet.run("tagfix", "--pretend").stdout
+    assert "idm -> IDM" in beet.run("tagfix", "--pretend", "--yes").stdout
+    assert beet.database.read_bytes() == database
+
+    beet.run("tagfix", "--yes", "-W")
+
+    assert stored(beet) == [
+        "Drum & Bass; Dub",
+        "Rock; Pop",
+        "Rock",
+        "IDM",
+        "IDM",
+        "IDM",
+        *map("; ".join, left),
+    ]
+    assert beet.field("tagverify_expert") == {}
+    assert "Changed" not in beet.run("tagfix", "--yes", "-W").stdout
+
+
+def test_yes_replaces_a_stray_tag_but_makes_no_expert(beet):
+    tracks = tidy_tracks(artists=6, albums=6, tracks=8)
+    tracks[1] = tracks[1] | {"genres": ["Techno"]}
+    beet.add(tracks)
+    assert "Techno -> Jazz" in beet.run("tagfix", "-yW").stdout
+    assert stored(beet)[:3] == ["Jazz"] * 3
+    assert (list(beet.field("tagverify_predicted")), beet.field("tagverify_expert")) == ([2], {})
+
+
+def test_a_query_limits_the_change_but_not_the_choice_of_spelling(beet):
+    beet.add(
+        [
+            *album("A", "One", "ska", tracks=1),
+            *album("B", "Two", "ska", tracks=1),
+            *album("C", "Three", "Ska"),
+        ]
+    )
+    beet.run("tagfix", "-yW", "album_id:1")
+    assert stored(beet) == ["Ska", "ska", "Ska", "Ska", "Ska"]
+    beet.run("tagfix", "-yW", "--merge", "ska=Dub", "-a", "album:Two")
+    assert stored(beet) == ["Ska", "Dub", "Ska", "Ska", "Ska"]
+
+
+def test_spelling_answers_are_saved_and_remembered(beet):
+    beet.add(singles(*[["Ska"]] * 4, *[["ska"]] * 3, ["Dub"], ["Dub"], ["dub"], ["Folk", "World", "& Country"]))
+    beet.run("tagfix", "-W", stdin="k\ne\nDub Reggae\na\n" + "s\n" * 9)
+    assert stored(beet) == [*["Ska"] * 4, *["ska"] * 3, *["Dub Reggae"] * 3, "Folk, World, & Country"]
+    assert "->" not in beet.run("tagfix", "-yW").stdout
+    beet.run("tagundo", "-y")
+    assert "ska -> Ska" in beet.run("tagfix", "-p").stdout
+
+
+def test_review_in_a_terminal(beet):
+    odd = [
+        *album("Jazz Band 1", "First", "Unknown", tracks=2),
+        *album("Folk Band 1", "Second", "Reggea", tracks=2),
+        *album("Metal Band 1", "Third", "example.org", tracks=2),
+    ]
+    beet.add([*odd, *tidy_tracks()])
+    beet.configure(ui={"color": True})
+    command = beet.command("tagfix", "-W")
+    terminal = pexpect.spawn(command[0], command[1:], env=beet.environment, encoding="utf-8", timeout=120)
+    for _ in range(3):
+        name = terminal.expect(["First", "Second", "Third"])
+        terminal.expect("uit")
+        assert "\x1b[" in terminal.before
+        if name == 2:
+            terminal.sendline("e")
+            terminal.expect("Replace example.org with")
+            terminal.sendline("metal; Doom")
+            terminal.expect("uit")
+        terminal.sendline(["a", "k", ""][name])
+    terminal.expect("beet tagundo 1")
+    terminal.expect(pexpect.EOF)
+
+    assert stored(beet)[:6] == ["Jazz", "Jazz", "Reggea", "Reggea", "Metal; Doom", "Metal; Doom"]
+    assert sorted(beet.field("tagverify_expert")) == [1, 2, 5, 6]
+    assert "Nothing to mend" in beet.run("tagfix").stdout
+    assert beet.field("tagverify")[3] == "sta"
+    beet.run("tagundo", "-y")
+    assert stored(beet)[:6] == [track["genres"][0] for track in odd]
+    assert beet.field("tagverify_expert") == beet.field("tagverify_kept") == {}
+
+
+@pytest.mark.parametrize(("ending", "status"), [("q\n", 0), ("", 1)])
+def test_answers_before_quitting_or_the_end_of_input_stand(beet, ending, status):
+    beet.add([*album("Jazz Band 1", "First", "Other"), *album("Jazz Band 2", "Second", "Other"), *tidy_tracks()])
+    assert "beet tagundo 1" in beet.run("tagfix", "-W", stdin=f"a\n{ending}", status=status).stdout
+    assert sorted(stored(beet)[:6]) == ["Jazz"] * 3 + ["Other"] * 3
+
+
+def test_a_merge_empties_a_field_only_when_confirmed(beet):
+    beet.add(singles(["Other"], ["Other", "Ska"]))
+    beet.run("tagfix", "-yW", "--merge", "other=")
+    assert stored(beet) == ["Other", "Ska"]
+    beet.run("tagfix", "-W", "--merge", "other=", stdin="y\n")
+    assert stored(beet) == ["", "Ska"]
+    assert "Did you mean Ska?" in beet.run("tagfix", "--merge", "Skaa=Dub").stdout
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [(["--merge", "Rock"], "OLD=NEW"), (["--field", "x"], "genres, mood"), (["nobody"], "no track")],
+)
+def test_bad_input_is_named(beet, args, message):
+    beet.add(singles(["Rock"]))
+    assert message in beet.run("tagfix", *args, status=1).stderr
+
+
+def test_a_fix_reaches_files_album_and_listeners_and_survives_update(beet):
+    paths = import_album(beet, ["Rock", "Rock", "Jazz"])
+    events = spy(beet)
+    beet.run(*MERGE)
+    assert sorted(events.read_text().splitlines()) == sorted(
+        ["write Item Pop", "after_write Item Pop", "database_change Item Pop"] * 2 + ["database_change Album Pop"]
+    )
+    beet.run("update", "-M")
+    assert stored(beet) == in_files(paths) == ["Pop", "Pop", "Jazz"]
+    assert beet.sql("SELECT genres FROM albums") == [("Pop",)]
+
+
+def test_writing_follows_import_write_and_the_flags(beet):
+    paths = import_album(beet, ["Rock", "Jazz"])
+    beet.configure(**{"import": {"write": False}})
+    beet.run(*MERGE)
+    beet.run("tagfix", "-yw", "--merge", "Jazz=Ska")
+    assert (stored(beet), in_files(paths)) == (["Pop", "Ska"], ["Rock", "Ska"])
+
+
+def test_the_zero_plugin_keeps_genres_out_of_files(beet):
+    paths = import_album(beet, ["Rock"])
+    beet.configure(plugins=["tagverify", "zero"], zero={"fields": ["genres"]})
+    beet.run(*MERGE)
+    assert (stored(beet), in_files(paths)) == (["Pop"], ["Rock"])
+
+
+def test_edits_made_outside_beets_are_neither_lost_nor_hidden(beet):
+    paths = import_album(beet, ["Rock", "Rock"])
+    edit_outside(paths[0], title="New title")
+    edit_outside(paths[1], genres=["Ska"])
+    assert "2.flac: its genres tag was edited outside beets" in beet.run(*MERGE, status=1).stderr
+    beet.run("update", "-M")
+    assert beet.field("title")[1] == "New title"
+    assert stored(beet) == in_files(paths) == ["Pop", "Ska"]
+
+
+def test_undo_gives_the_file_and_the_database_each_its_own_old_value(beet):
+    paths = import_album(beet, ["Ska"])
+    beet.run("modify", "-yWM", "genres=Rock")
+    beet.run(*MERGE)
+    assert stored(beet) == in_files(paths) == ["Pop"]
+    beet.run("tagundo", "-y")
+    assert (stored(beet), in_files(paths)) == (["Rock"], ["Ska"])
+
+
+def test_two_genres_survive_in_id3v23(beet):
+    path = write_audio(beet.home / "music" / os.fsdecode(b"caf\xe9.mp3"), genres=["Rock"])
+    MediaFile(path, id3v23=True).save()
+    beet.run("import", "-ACW", path.parent)
+    beet.run("tagfix", "-y", "--merge", "Rock=R&B/Soul; Funk")
+    edit_time = time.time() + 60
+    os.utime(path, (edit_time, edit_time))
+    beet.run("update", "-M")
+    assert stored(beet) == ["R&B/Soul; Funk"]
+    assert mutagen.File(path).tags.version == (2, 3, 0)
+    assert "Nothing to mend" in beet.run("tagfix", "-y").stdout
+
+
+def test_bad_files_are_named_and_the_rest_go_on(beet):
+    paths = import_album(beet, ["Rock"] * 4)
+    paths[0].unlink()
+    paths[1].chmod(0o444)
+    paths[2].write_bytes(b"fLaC and then nonsense")
+    errors = beet.run(*MERGE, status=1).stderr
+    for problem in ("1.flac: the file is missing", "2.flac: the file is read-only", "3.flac: it is damaged"):
+        assert problem in errors
+    assert stored(beet) == ["Rock", "Rock", "Rock", "Pop"]
+    beet.run("tagundo", "-y")
+    assert in_files(paths[3:]) == ["Rock"]
