@@ -126,7 +126,7 @@ class Reader:
     ) -> dict[str, tuple[Ints, Texts]]:
         rows = self.run(
             f"SELECT key, group_concat(entity_id), {concatenated(['value'])} FROM {table}"
-            f" WHERE key {IN_LIST} AND entity_id {owners} GROUP BY key",
+            f" WHERE +key {IN_LIST} AND entity_id {owners} GROUP BY key",
             [as_list(fields), *values],
         )
         return {key: (numbers(entities), decoded(blob)) for key, entities, blob in rows}

@@ -44,7 +44,7 @@ def store_verdicts(tx: Transaction, judgement: Judgement, catalog: Catalog) -> N
 
 def stored_ids(tx: Transaction, ids: Ints, fields: list[str]) -> dict[str, Ints]:
     rows = tx.query(
-        f"SELECT key, group_concat(entity_id) FROM item_attributes WHERE key {IN_LIST} AND entity_id {IN_LIST}"
+        f"SELECT key, group_concat(entity_id) FROM item_attributes WHERE +key {IN_LIST} AND entity_id {IN_LIST}"
         " GROUP BY key",
         [as_list(fields), as_list(ids)],
     )
@@ -68,5 +68,5 @@ def without(ids: Ints, others: Ints) -> Ints:
 def delete(tx: Transaction, ids: Ints, fields: list[str]) -> None:
     if len(ids):
         tx.mutate(
-            f"DELETE FROM item_attributes WHERE key {IN_LIST} AND entity_id {IN_LIST}", [as_list(fields), as_list(ids)]
+            f"DELETE FROM item_attributes WHERE +key {IN_LIST} AND entity_id {IN_LIST}", [as_list(fields), as_list(ids)]
         )
