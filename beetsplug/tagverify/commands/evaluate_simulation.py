@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from optparse import OptionParser, Values
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..catalog import Catalog
+from ..catalog import GENRES, Catalog
 from ..errors import Refusal
 from ..evaluation import simulations, transactions
 from ..evaluation.simulations import RATES, Grid, Series, Split
@@ -20,6 +20,8 @@ from ..rules.tokens import Tokens
 from ..rules.verdicts import Flag
 from ..settings import Settings
 from ..tags.folding import fold
+from ..tags.merges import parse_merges
+from ..tags.vocabulary import keys_of
 from .output import plural, print_json, progress, say
 
 if TYPE_CHECKING:
@@ -65,25 +67,19 @@ def splits_for(catalog: Catalog, settings: Settings, opts: Values) -> list[Split
         return simulations.across(*transactions.side_by_side(other, catalog))
     tokens = Tokens.of(catalog)
     if opts.simulation == "3":
-        after = transactions.merged(catalog, read_merges(opts.merge or (), tokens))
+        merges = parse_merges(opts.merge or ())
+        require_known(merges, tokens)
+        after = transactions.merged(catalog, merges)
         return simulations.adjusted(transactions.as_typed(catalog), after, opts.seed)
     return (simulations.halves if opts.simulation == "1" else simulations.whole)(tokens.tracks, opts.seed)
 
 
-def read_merges(typed: Sequence[str], tokens: Tokens) -> list[transactions.Merge]:
-    known, merges = {key for _, key in tokens.keys}, []
-    for text in typed:
-        old, _, new = (part.strip() for part in text.partition("="))
-        if not old or not new:
-            raise Refusal(f"--merge takes OLD=NEW, such as --merge 'male voice=male vocals', not {text!r}")
-        if fold(old) not in known:
-            close = get_close_matches(old, tokens.names, 1)
-            raise Refusal(
-                f"--merge: no track has the tag {old!r}" + "".join(f"; did you mean {c!r}?" for c in close)
-            )
-        known.add(fold(new))
-        merges.append((old, new))
-    return merges
+def require_known(olds: Iterable[str], tokens: Tokens) -> None:
+    known = {key for _, key in tokens.keys}
+    for old in olds:
+        if not known & {fold(old), *keys_of([old], GENRES)}:
+            hint = "".join(f"; did you mean {name}?" for name in get_close_matches(old, tokens.names, 1))
+            raise Refusal(f"--merge: no track has the tag {old}{hint}")
 
 
 def json_rows(simulation: int, grid: Grid, results: Sequence[Series]) -> Iterator[dict[str, Any]]:
@@ -131,9 +127,7 @@ def rate_table(grid: Grid, results: Sequence[Series]) -> list[str]:
     rows = [["Support", "Confidence", "Rules", *map(str.upper, RATES)]]
     for row, column in points:
         rules = [f"{series.rules[row, column]:,.0f}" for series in results]
-        rates = [
-            [f"{100 * each.rates[row, column, flag]:.1f}" for each in results] for flag in RATES.values()
-        ]
+        rates = [[f"{100 * each.rates[row, column, flag]:.1f}" for each in results] for flag in RATES.values()]
         thresholds = [f"{share * 100:g}%" for share in (grid.supports[row], grid.confidences[column])]
         rows.append([*thresholds, *map("/".join, [rules, *rates])])
     widest = [max(map(len, cells)) for cells in zip(*rows, strict=True)]

@@ -92,8 +92,8 @@ def detection_lines(detections: Sequence[Detection], configured: str) -> Iterato
     tried = [detection for detection in detections if detection.runs]
     rows = [["Found as pta or gta", "Planted", *(detection.method for detection in tried)]]
     for key in sorted(weighted.errors, key=lambda key: (key[0], -weighted.errors[key].planted)):
-        counts = [detection.errors.get(key) for detection in tried]
-        shares = [percent(found and ratio(found.pta + found.gta, found.planted)) for found in counts]
+        counts = [detection.errors.get(key, Found()) for detection in tried]
+        shares = [percent(ratio(found.pta + found.gta, found.planted)) for found in counts]
         rows.append([printable(f"{key[0]}: {key[1].value}"), f"{weighted.errors[key].planted:,}", *shares])
     yield from ["", *table(rows), ""]
     yield "Your library's own errors count as false alarms here, and real errors may be"
@@ -127,11 +127,7 @@ def tagging_lines(accuracies: Sequence[TaggingAccuracy]) -> Iterator[str]:
         yield "Too little audio is analysed to test tagging by sound. Next: `beet taganalyze`."
         return
     for accuracy in accuracies:
-        right = (
-            ""
-            if accuracy.precision is None
-            else f", and {accuracy.precision:.0%} of its proposals were right"
-        )
+        right = "" if accuracy.precision is None else f", and {accuracy.precision:.0%} of its proposals were right"
         yield from wrap(
             f"Tagging {printable(accuracy.field)} by sound, on {plural(accuracy.tracks, 'track')} by"
             f" {plural(accuracy.artists, 'artist')}, each artist unheard: it proposed a tag for"

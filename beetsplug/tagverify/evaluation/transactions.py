@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,20 +10,15 @@ import numpy as np
 from ..catalog import GENRES, Catalog, Column
 from ..ragged import Ragged
 from ..rules.tokens import Tokens
-from ..tags.folding import fold
-from ..tags.respelling import Values, replaced, respelled
+from ..tags.merges import Merger
+from ..tags.respelling import Values, respelled
 from ..tags.spellings import Spellings
-
-Merge = tuple[str, str]
-"""A tag, and the tag that takes its place."""
 
 
 def unpredicted(catalog: Catalog) -> Catalog:
     """Without the tags that the plugin predicted, which are nobody's annotation."""
     tags = {
-        field: Column(
-            np.where(catalog.predicted[field], len(column.lists), column.codes), [*column.lists, ()]
-        )
+        field: Column(np.where(catalog.predicted[field], len(column.lists), column.codes), [*column.lists, ()])
         for field, column in catalog.tags.items()
     }
     return replace(catalog, tags=tags)
@@ -35,11 +30,7 @@ def as_typed(catalog: Catalog) -> Ragged:
     fields = [
         Ragged.of(
             [
-                [
-                    numbers.setdefault((field, value), len(numbers))
-                    for value in dict.fromkeys(values)
-                    if value.strip()
-                ]
+                [numbers.setdefault((field, value), len(numbers)) for value in dict.fromkeys(values) if value.strip()]
                 for values in column.lists
             ]
         ).take(column.codes)
@@ -49,30 +40,18 @@ def as_typed(catalog: Catalog) -> Ragged:
     return Ragged.grouped(rows, np.concatenate([held.indices for held in fields]), len(catalog))
 
 
-def merged(catalog: Catalog, merges: Sequence[Merge]) -> Ragged:
-    """After `merges` in their order, and then every spelling group, sure or not."""
+def merged(catalog: Catalog, merges: Mapping[str, Values]) -> Ragged:
+    """After `merges`, and then every spelling group, sure or not."""
     tags = {}
     for field, column in catalog.tags.items():
-        lists = [_after_merges(values, merges, field) for values in column.lists]
+        lists = list(map(Merger(merges, field == GENRES).merged, column.lists))
         spellings = Spellings(field, Column(column.codes, lists), catalog.expert, np.ones(len(catalog), bool))
         groups = spellings.groups()
         for sure in (True, False):
-            renames = {
-                old: new for group in groups if group.sure == sure for old, new in group.renames.items()
-            }
+            renames = {old: new for group in groups if group.sure == sure for old, new in group.renames.items()}
             lists = [respelled(values, renames) for values in lists]
         tags[field] = Column(column.codes, lists)
     return Tokens.of(replace(catalog, tags=tags)).tracks
-
-
-def _after_merges(values: Values, merges: Sequence[Merge], field: str) -> Values:
-    def heirs(tag: str) -> Values | None:
-        heir = tag
-        for old, new in merges:
-            heir = new if fold(heir) == fold(old) else heir
-        return None if heir == tag else (heir,)
-
-    return replaced(values, heirs, field == GENRES) if merges else values
 
 
 def side_by_side(theirs: Catalog, ours: Catalog) -> tuple[Ragged, Ragged]:

@@ -14,7 +14,7 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from ..ragged import Ints
+from ..ragged import Floats, Ints
 from ..rules.verdicts import Doubt, Flag, Judgement
 from ..tags.spellings import Group
 from ..text import plural, printable
@@ -23,8 +23,7 @@ WORST_FIRST = (Flag.PTA, Flag.GTA, Flag.STA, Flag.ZTA)
 SIGNATURE = "beets-tagverify"
 BINS = 20
 MOST_TAGS = 8
-MOST_RULES = 15
-MOST_SPELLINGS = 100
+MOST_SPELLINGS = 200
 
 
 class Spelling(NamedTuple):
@@ -64,7 +63,7 @@ def render_page(judgement: Judgement, spellings: Sequence[Spelling]) -> str:
         histogram=_histogram(judgement),
         doubted_tags=_doubted_tags(judgement.doubts),
         albums=[_album(doubts, judgement.method) for doubts in judgement.by_album()],
-        rules=judgement.rules[:MOST_RULES],
+        rules=judgement.rules,
         spellings=sorted(spellings, key=lambda spelling: -spelling.tracks),
         most_spellings=MOST_SPELLINGS,
     )
@@ -88,7 +87,7 @@ def _histogram(judgement: Judgement) -> list[dict[str, Any]]:
         low, high = min(int(scores.min()), -BINS // 4), max(int(scores.max()), BINS // 4)
         step = math.ceil((high - low + 1) / BINS)
         # A bin begins at 1, so that none mixes gains with losses.
-        starts = np.arange(low - (low - 1) % step, high + 1, step)
+        starts: Floats = np.arange(low - (low - 1) % step, high + 1, step)
         ranges = [(str(start), str(start + step - 1)) for start in starts]
     else:
         starts = np.arange(BINS) / BINS

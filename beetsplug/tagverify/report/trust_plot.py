@@ -49,7 +49,7 @@ def draw_detection(panel: Axes, detection: Detection) -> None:
     panel.barh(range(len(counts)), pta, color="#c2362f", label="called problematic")
     panel.barh(range(len(counts)), gta, left=pta, color="#d99a1c", label="called gray")
     panel.xaxis.set_major_formatter(PercentFormatter(1))
-    label(panel, f"Planted errors: the {detection.method} method", list(counts))
+    label(panel, f"Planted errors, method: {detection.method}", list(counts))
 
 
 def label(panel: Axes, title: str, names: Sequence[str]) -> None:
