@@ -27,7 +27,7 @@ class Spy(BeetsPlugin):
 """
 
 
-def import_album(beet, genres, suffix=".flac", seconds=0.1):
+def import_album(beet, genres, suffix=".flac", seconds=0.1, flags="-ACW"):
     """Imports, in place, one file for each genre, and gives their paths."""
     paths = [
         write_audio(
@@ -42,7 +42,7 @@ def import_album(beet, genres, suffix=".flac", seconds=0.1):
         for n, genre in enumerate(genres, 1)
     ]
     (beet.home / "music").mkdir()
-    beet.run("import", "-ACW", beet.home / "in")
+    beet.run("import", flags, beet.home / "in")
     return paths
 
 

@@ -169,8 +169,10 @@ def test_the_zero_plugin_keeps_genres_out_of_files(beet):
     assert (stored(beet), in_files(paths)) == (["Pop"], ["Rock"])
 
 
-def test_edits_made_outside_beets_are_neither_lost_nor_hidden(beet):
-    paths = import_album(beet, ["Rock", "Rock"])
+@pytest.mark.parametrize("flags", ["-ACWs", "-ACws"])
+def test_edits_made_outside_beets_are_neither_lost_nor_hidden(beet, flags):
+    # As singletons, since `beet update` gives all of an album's tracks the genre of its first.
+    paths = import_album(beet, ["Rock"] * 2, flags=flags)
     edit_outside(paths[0], title="New title")
     edit_outside(paths[1], genres=["Ska"])
     assert "2.flac: its genres tag was edited outside beets" in beet.run(*MERGE, status=1).stderr

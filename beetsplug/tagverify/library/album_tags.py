@@ -55,12 +55,14 @@ def follow_tracks(tx: Transaction, changed: Changed) -> dict[int, Texts]:
 
 
 def restored_albums(undone: Changed) -> dict[int, Texts]:
-    """The albums' old texts, where they have not been edited since."""
+    """The albums' old texts, where they have not been edited since. The latest entry comes first."""
     albums: dict[int, dict[str, str | None]] = defaultdict(dict)
     for entry, row in undone:
         for field, (before, after) in entry.album.items():
-            if row.album_id and row.album_texts and row.album_texts[field] == after:
-                albums[row.album_id][field] = before
+            if row.album_id and row.album_texts:
+                now = albums.get(row.album_id, {}).get(field, row.album_texts[field])
+                if now == after:
+                    albums[row.album_id][field] = before
     return dict(albums)
 
 
