@@ -13,7 +13,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -99,7 +99,7 @@ class Sandbox:
             return dict(self.sql(f"SELECT id, {name} FROM items"))
         return dict(self.sql("SELECT entity_id, value FROM item_attributes WHERE key = ?", name))
 
-    def add(self, tracks: Sequence[Track]) -> list[int]:
+    def add(self, tracks: Iterable[Track]) -> list[int]:
         """Adds rows by SQL, with no files, and returns the item ids."""
         if not self.database.exists():
             self.run("version")

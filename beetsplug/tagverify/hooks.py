@@ -43,10 +43,10 @@ class Hooks:
             yield
         except Exception as error:
             self.log.debug("{} failed", job, exc_info=True)
-            line = f"{job} skipped: {error if isinstance(error, Refusal) else repr(error)}"
-            if line not in self.warned:
-                self.warned.add(line)
-                self.warn(line)
+            cause = str(error) if isinstance(error, Refusal) else repr(error)
+            if cause not in self.warned:
+                self.warned.add(cause)
+                self.warn(f"skipped {job}: {cause}")
 
     def library_opened(self, lib: Library) -> None:
         try:
@@ -89,10 +89,10 @@ class Hooks:
             from .library.moods import read_imported_moods
 
             read_imported_moods(self.lib, items, lambda skip: self.warn(str(skip)))
-        with self.never_stopping("auto-tagging"):
-            if self.settings().audio.auto:
-                self.tagger.tag(items)
         with self.never_stopping("the tag check"):
+            if self.settings().audio.auto:
+                with self.never_stopping("auto-tagging"):
+                    self.tagger.tag(items)
             if not self.settings().auto:
                 self.unchecked.update(ids)
             elif judgement := self.checker.check_imported(np.array(ids, np.int64)):

@@ -17,6 +17,7 @@ from .tags import GENRES, MOOD
 METHODS = ("weighted", "paper")
 FEATURE_SETS = ("rich", "spectral", "timbral", "beat")
 FRAME_SIZES = (256, 512, 1024, 2048, 4096)
+UNFIT_FIELDS = ("id", "album_id", "path", "artpath", "mtime", "added", "lyrics")
 FIELD_ALIASES = {"genre": GENRES, "moods": MOOD}
 
 
@@ -52,6 +53,7 @@ class Settings:
         return repr((self.fields, self.expert_query, self.method, own))
 
 
+SECTIONS = {"paper": PaperSettings, "audio": AudioSettings}
 Parser = Callable[[str, Any], Any]
 
 
@@ -78,10 +80,7 @@ def parse_settings(*layers: Any) -> Settings:
         "audio": partial(section, parsers=audio),
     }
     parsed = [section("tagverify", values, top) for values in layers if values is not None]
-    sections = {
-        name: kind(**ChainMap(*(layer.get(name, {}) for layer in parsed)))
-        for name, kind in (("paper", PaperSettings), ("audio", AudioSettings))
-    }
+    sections = {name: kind(**ChainMap(*(layer.get(name, {}) for layer in parsed))) for name, kind in SECTIONS.items()}
     return Settings(**ChainMap(sections, *parsed))
 
 
@@ -92,15 +91,17 @@ def section(name: str, values: Any, parsers: Mapping[str, Parser]) -> dict[str, 
     for typed, value in values.items():
         key = re.sub(r"[\s-]+", "_", str(typed).strip().lower()).replace("grey", "gray")
         if key not in parsers:
+            if homes := [home for home, kind in SECTIONS.items() if key in kind.__annotations__]:
+                raise Refusal(f"{name}.{typed} belongs under {homes[0]}:")
             raise Refusal(f"there is no setting {name}.{typed}; {nearest(key, parsers)}")
         if value is not None:
             parsed[key] = parsers[key](f"{name}.{key}", value)
     return parsed
 
 
-def nearest(word: str, options: Collection[str]) -> str:
+def nearest(word: str, options: Collection[str], otherwise: str = "") -> str:
     close = get_close_matches(word, options, 1)
-    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(options)}"
+    return f"did you mean {close[0]}?" if close else otherwise or f"choose from {', '.join(options)}"
 
 
 def wrong(name: str, value: Any, wanted: str) -> Refusal:
@@ -177,6 +178,8 @@ def field_names(name: str, value: Any) -> tuple[str, ...]:
     names = [word for entry in entries for word in re.findall(r"[^\s,;$\[\]]+", str(entry).lower())]
     if not names or not all(isinstance(entry, str) for entry in entries):
         raise wrong(name, value, "one or more field names, such as [genres, mood]")
+    if unfit := [word for word in names if word in UNFIT_FIELDS or word.startswith("tagverify")]:
+        raise Refusal(f"{name}: the plugin cannot judge {unfit[0]}, which holds no tags")
     return tuple(dict.fromkeys(FIELD_ALIASES.get(word, word) for word in names))
 
 

@@ -6,6 +6,7 @@ import json
 import os
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,14 +22,18 @@ def cache_folder(lib: Library) -> Path:
 
 
 def save_arrays(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
-    """Replaces the file in one step, so a reader or a kill never meets half of it."""
-    path.parent.mkdir(exist_ok=True)
+    """Replaces the file in one step, so a reader or a kill never meets half of it.
+
+    A cache that cannot be written costs only time, and fails no command.
+    """
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        with draft.open("wb") as file:
-            np.savez(file, header=text, **arrays)
-        draft.replace(path)
+    with suppress(OSError):
+        path.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            draft = Path(scratch, path.name)
+            with draft.open("wb") as file:
+                np.savez(file, header=text, **arrays)
+            draft.replace(path)
 
 
 def load_arrays(path: Path, **expected: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:

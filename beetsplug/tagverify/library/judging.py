@@ -6,8 +6,12 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from beets.library import Item
+
 from ..errors import Refusal
 from ..rules.verdicts import Judgement
+from ..settings import nearest
+from ..tags import MOOD
 from .last_run import files_state, outside_state, recall, remember
 from .sql import atomic
 
@@ -83,6 +87,11 @@ def current_method(lib: Library, settings: Settings, catalog: Catalog) -> Method
 def require_tags(catalog: Catalog) -> None:
     if not len(catalog):
         raise Refusal("the library is empty. Add music with `beet import`.")
+    for field, column in catalog.tags.items():
+        if field != MOOD and field not in Item._fields and not column.filled.any():
+            raise Refusal(
+                f"tagverify.fields lists {field}, which no track has; {nearest(field, [MOOD, *Item._fields], 'remove it')}"
+            )
     if not any(column.filled.any() for column in catalog.tags.values()):
         raise Refusal(
             f"no track has {' or '.join(catalog.tags)}, so there is nothing to check."

@@ -24,8 +24,10 @@ from .selection import select_text
 from .sql import IN_LIST, as_list, atomic, numbers
 
 CONTEXT_FIELDS = ("label", "style")
-# Text is joined in SQL and split here, at bytes that UTF-8 never uses.
-END, GAP = "\udcff", "\udcfe"
+# Text is joined in SQL and split here, at marks that end in a control character and so are in no real tag.
+END, GAP = "\ufdd0\x1e".encode(), "\ufdd0\x1f"
+MOST_TAGS, LONGEST_TEXT = 1000, 100_000
+"""In one field of one track."""
 IDENTITY = ("nullif(album_id, 0)", "artist", "albumartist", "album")
 ABOUT = (*IDENTITY, "CAST(iif(original_year > 0, original_year, year) AS INTEGER)", "iif(album_id, '', title)")
 Run = Callable[[str, Sequence[Any]], Sequence[Any]]
@@ -91,6 +93,8 @@ class Reader:
         placing = placed([row.split(GAP) for row in rows], codes)
         stored = dict(zip(fixed | context, texts, strict=True))
         stored |= self.flexible([*(f for f in fields if f not in fixed), *MARK_FIELDS], ids, placing["album_ids"])
+        for field in fields:
+            refuse_oversized(field, stored[field], ids)
         tags = {field: column(stored[field]) for field in fields}
         marked, unmarked = by_text(stored[EXPERT], is_yes), ~by_text(stored[EXPERT], bool)
         expert = marked & ~by_stamp(stored[REVIEWED], tags, lambda stamp, held: not holds(stamp, held))
@@ -154,8 +158,24 @@ def placed(rows: list[list[str]], codes: Ints) -> dict[str, Any]:
 
 
 def concatenated(expressions: Sequence[str]) -> str:
-    joined = " || x'fe' || ".join(f"ifnull({expression}, '')" for expression in expressions)
-    return f"CAST(group_concat({joined} || x'ff', '') AS BLOB)"
+    joined = f" || '{GAP}' || ".join(f"ifnull({expression}, '')" for expression in expressions)
+    return f"CAST(group_concat({joined} || x'{END.hex()}', '') AS BLOB)"
+
+
+def refuse_oversized(field: str, texts: Texts, ids: Ints) -> None:
+    """The work on a track grows with the square of its tags."""
+    oversized = by_text(
+        texts, lambda text: len(text) > LONGEST_TEXT or (len(text) > MOST_TAGS and count_tags(text) > MOST_TAGS)
+    )
+    if oversized.any():
+        raise Refusal(
+            f"the {field} of the track id:{ids[oversized][0]} hold more than {MOST_TAGS:,} tags or"
+            f" {LONGEST_TEXT:,} characters, which is the limit. Shorten them with `beet modify`."
+        )
+
+
+def count_tags(text: str) -> int:
+    return 1 + sum(map(text.count, ";␀\0"))
 
 
 def holds_for(field: str, stamp: str, tags: dict[str, Any]) -> bool:
@@ -168,7 +188,8 @@ def numbered(keys: Sequence[Any]) -> tuple[Ints, list[Any]]:
 
 
 def decoded(blob: bytes | None) -> Texts:
-    return numbered((blob or b"").decode(errors="surrogateescape").split(END)[:-1])
+    codes, distinct = numbered((blob or b"").split(END)[:-1])
+    return codes, [value.decode(errors="replace") for value in distinct]
 
 
 def column(texts: Texts) -> Column:

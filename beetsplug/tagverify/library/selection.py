@@ -92,4 +92,5 @@ def flexible_clause(lib: Library, query: queries.FieldQuery[Any]) -> Clause:
         probe[field] = Item._type(field).from_sql(text)
         if isinstance(text, str) and query.match(probe):
             matching.append(text)
-    return f"COALESCE({flexible_value()} {IN_LIST}, ?)", [field, field, as_list(matching), absent_matches]
+    clause = f"iif({flexible_value()} IS NULL, ?, {flexible_value()} {IN_LIST})"
+    return clause, [field, field, absent_matches, field, field, as_list(matching)]

@@ -35,11 +35,12 @@ def store_verdicts(tx: Transaction, judgement: Judgement, catalog: Catalog) -> N
         WHY: (np.array(list(whys), np.int64), list(whys.values())),
     }
     stored = stored_ids(tx, ids, [*VERDICT_FIELDS, REVIEWED, KEPT])
+    # First, since removing a mark drops the track's verdict.
+    drop_lapsed_marks(tx, catalog, stored)
     for field in VERDICT_FIELDS:
         owners, values = texts.get(field, (ids[:0], []))
         delete(tx, without(stored[field], owners), [field])
         tx.mutate(UPSERT, [field, json.dumps(dict(zip(owners.tolist(), values, strict=True)))])
-    drop_lapsed_marks(tx, catalog, stored)
 
 
 def stored_ids(tx: Transaction, ids: Ints, fields: list[str]) -> dict[str, Ints]:

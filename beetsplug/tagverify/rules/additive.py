@@ -19,7 +19,7 @@ PRIOR: Mapping[str, Mapping[str, float]] = {
     "era": {"support": -1.0, "word": -1.0},
     "release": {"support": -1.5},
     "colleagues": {"support": -1.0, "alien": 0.5},
-    "album": {"alien": 1.5, "line": -1.0, "near": -0.2},
+    "album": {"alien": 2.5, "line": -1.0, "near": -0.2},
     "tags": {"lift": -0.5, "ridge": -0.2, "odds": -0.4, "called_for": 0.5},
     "sound": {"lift": -1.0},
 }

@@ -13,17 +13,17 @@ from .additive import Examples, Layout, design, fit, odds_of
 from .evidence import Surroundings, Witnesses
 from .knowledge import Knowledge, learn_knowledge
 from .planting import Kind, kinds_of, plant
-from .prevalence import Sample, calibrate
+from .prevalence import RIFE, Sample, calibrate
 from .testimony import question
 
 # A sample of this size fixes the weights well enough.
 MOST_ALBUMS, MOST_CLAIMS = 8000, 20_000
 COPIES = 3000
 ROUNDS = 2
-# The prevalences to expect before looking. Tags are set an album at a time, so most errors are whole albums.
-USUAL = dict.fromkeys(Kind, (0.002, 1.8)) | {Kind.SWAP: (0.05, 1.1)}
-LEAST_OF_USUAL = 0.2
-"""However clean a library is, its next import may be wrong."""
+# The share of libraries in which a kind is rife. Tags are set an album at a time, so most errors are whole albums.
+USUAL = dict.fromkeys(Kind, 0.1) | {Kind.SWAP: 0.7}
+# However clean a library is, its next import may be wrong.
+LEAST_PREVALENCE = dict.fromkeys(Kind, 0.001) | {Kind.SWAP: 0.01}
 SPOILED_ALREADY = 1.5
 """An album that scores this much like a planted one is no fit ground for planting: it would hold two errors."""
 
@@ -84,7 +84,7 @@ class Fitting:
         """The library's own errors are among its examples of right tags, so each round discounts those found."""
         if not self.planted:  # no two tags are unrelated
             untrained = np.tile(self.layout.prior, (FOLDS, 1, 1))
-            untrained[..., 0] = np.log(USUAL[Kind.SWAP][0])
+            untrained[..., 0] = RIFE[0]
             return untrained
         raw = dict.fromkeys(self.planted, self.layout.prior[None])
         prevalence: dict[Kind, float] = {}
@@ -120,5 +120,5 @@ class Fitting:
         )
         prevalence[kind] = found.prevalence
         final: Floats = found.slope * weights
-        final[:, 0] += found.shift + np.log(max(found.prevalence, USUAL[kind][0] * LEAST_OF_USUAL))
+        final[:, 0] += found.shift + np.log(max(found.prevalence, LEAST_PREVALENCE[kind]))
         return final

@@ -15,6 +15,7 @@ from ..ragged import Floats
 
 # Each unknown's grid, and its prior mean and deviation.
 LOG_PREVALENCES = np.linspace(np.log(2e-4), np.log(0.25), 30)
+SCARCE, RIFE = (np.log(0.002), 1.2), (np.log(0.06), 0.6)
 SLOPES, USUAL_SLOPE = np.linspace(0.7, 2.4, 18), (1.5, 0.35)
 SHIFTS, USUAL_SHIFT = np.linspace(-1.5, 1.5, 21), (0.0, 0.4)
 BANDS = 1 - np.array([0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.22, 0.15, 0.1, 0.06, 0.03])
@@ -38,22 +39,26 @@ class Calibration:
     shift: float
 
 
+def bell(grid: Floats, mean: float, deviation: float) -> Floats:
+    density: Floats = np.exp(-(((grid - mean) / deviation) ** 2) / 2) / deviation
+    return density
+
+
 def calibrate(
     planted: Sample,
     unmarked: Sample,
     experts: Sample,
     others: Sequence[tuple[float, Sample]],
-    usual: tuple[float, float],
+    usual: float,
 ) -> Calibration:
     """The posterior mean over a grid.
 
     A planted sample holds only its wrong claims. `others` are the other kinds of error with their prevalences,
-    which account for some of the high scores. `usual` is the prevalence to expect beforehand, with the
-    deviation of its logarithm.
+    which account for some of the high scores. `usual` is the share of libraries in which this kind is rife.
     """
     grids = np.meshgrid(LOG_PREVALENCES, SLOPES, SHIFTS, indexing="ij", sparse=True)
-    priors = ((np.log(usual[0]), usual[1]), USUAL_SLOPE, USUAL_SHIFT)
-    belief = sum(-(((grid - mean) / spread) ** 2) / 2 for grid, (mean, spread) in zip(grids, priors, strict=True))
+    scarce, rife = (bell(grids[0], *mode) for mode in (SCARCE, RIFE))
+    belief = np.log(((1 - usual) * scarce + usual * rife) * bell(grids[1], *USUAL_SLOPE) * bell(grids[2], *USUAL_SHIFT))
     prevalence, slope, shift = np.exp(grids[0]), grids[1], grids[2]
     edges = np.unique(np.quantile(planted.scores, BANDS)) - 1e-4 if len(planted.scores) else np.zeros(0)
     for low, high in zip(edges, [*edges[1:], np.inf], strict=False):

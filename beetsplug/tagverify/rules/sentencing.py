@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ragged import Floats, Ints, Mask, Ragged, find, largest, totals
+from ..ragged import Floats, Ints, Ragged, find, largest, totals
 from .case import Case
 from .reasons import Reason
 from .verdicts import Doubt, Flag, Judgement
@@ -15,7 +15,6 @@ from .weighing import Findings
 
 PROBLEMATIC_FROM, GRAY_FROM = 0.6, 0.3
 """The probability of being wrong at which a tag is `pta`, and `gta`."""
-SURE_FROM = 0.97
 JUNK_ODDS, TYPO_ODDS, OVERRULED_ODDS = 1e6, 1.0, 0.05
 
 
@@ -90,14 +89,14 @@ class Sentencing:
         odds = self.odds * worded
         answering = (leading >= 0) & (unit_odds < JUNK_ODDS)
         np.maximum.at(odds, entries[leading[answering]], unit_odds[answering])
-        flags, sure = flag_of(odds), self.sure()
+        flags, sure = flag_of(odds), findings.habits.sure_tags(findings.odds)
         charges = {
             claim: Charge(Flag.GTA, findings.expert_reasons[self.place[claim]]) for claim in self.overruled.tolist()
         }
         for claim in np.flatnonzero(flags >= Flag.GTA).tolist():
-            reason = findings.reasons[self.place[claim]]
+            reason, tag = findings.reasons[self.place[claim]], int(sure[self.place[claim]])
             flag = Flag.GTA if reason.circumstantial else Flag(flags[claim])
-            charges[claim] = Charge(flag, reason, bool(sure[claim]))
+            charges[claim] = Charge(flag, reason, tag >= 0 and self.case.tokens.names[tag] == reason.replacement)
         for claim in np.flatnonzero(self.typo & ~self.vouched).tolist():
             meant = self.typos[self.claims.token[claim]]
             charges[claim] = Charge(Flag(max(flags[claim], Flag.GTA)), Reason(f"looks like a typo for {meant}", meant))
@@ -112,15 +111,6 @@ class Sentencing:
         fields = np.unique(self.field[far])
         near = totals(part, np.isin(self.field, fields) & ~far & ~self.junk, len(self.sheet.parts)) > 0
         return np.flatnonzero(far & ~near[part])
-
-    def sure(self) -> Mask:
-        """A replacement is right if the tag is wrong and the artist kept to its habit, as artists here do so often."""
-        findings = self.findings
-        right = np.where(np.isnan(findings.loyal), 0, 1 / (1 + findings.odds))
-        loyalty = (right @ np.nan_to_num(findings.loyal) + 0.5) / (right.sum() + 1)
-        chance = self.odds / (1 + self.odds) * np.where(self.found(~np.isnan(findings.loyal)), loyalty, 1)
-        sure: Mask = self.found(findings.outvoted) & (chance >= SURE_FROM)
-        return sure
 
     def usual_tags(self, claims: Ints) -> list[str]:
         """For each claim, the tag that most of the artist's other albums have in its field, if any."""

@@ -19,7 +19,10 @@ def other_tags(batch: Batch) -> Testimony:
     lift, expected = share * knowledge.lift[rules], knowledge.expected[rules]
     single = antecedents < knowledge.common
     vouching = np.isin(antecedents, knowledge.undated)
-    objection = -lift * (expected >= FEWEST_EXPECTED) * (share >= 0.5)
+    # The user is shown the counts of all folds, so these must bear the objection out too.
+    rate = (knowledge.albums / knowledge.tagged.clip(1))[rules[2]]
+    plain = knowledge.together[rules[1:]] * np.exp(SLIGHTEST_LIFT) < rate * knowledge.holding[rules[1:]]
+    objection = -lift * ((expected >= FEWEST_EXPECTED) & (share >= 0.5) & plain)
     # Among rules that object, one from a tag is a better reason than one from the date.
     strength, against = largest(
         owners, objection * np.where(vouching & (objection > SLIGHTEST_LIFT), 10, 1), len(batch)

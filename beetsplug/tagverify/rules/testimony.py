@@ -14,6 +14,7 @@ from .relatives import FAMILY, LINE, WORD
 from .tag_rules import other_tags
 
 BATCH = 4096
+SLIGHT_BACKING = 0.15
 UNLIKELY_SOUND = 0.25
 
 
@@ -63,7 +64,8 @@ def votes(batch: Batch, tally: Tally) -> Testimony:
 
     rate, weight, unseen = witnesses.rate[batch.token], np.log1p(voters), agreeing == 0
     support = given / (voters + 0.5)
-    outvoted = support + np.maximum(word, line) < rival_share / 3
+    backing = support + np.maximum(word, line)
+    outvoted = backing < rival_share / 3
     features = {
         "lift": np.log((given / rate + 0.5) / (voters + 0.5)),
         "firm_lift": np.log((given / rate + 5) / (voters + 5)),
@@ -84,7 +86,7 @@ def votes(batch: Batch, tally: Tally) -> Testimony:
         "rival_parts": np.append(tally.parts, 0)[rival],
         "akin": ~unseen | (word + line > 0) | (near > np.log(NEAR_LIFT)),
     }
-    return Testimony(features, voters > 0, (voters > 0) & (outvoted | (unseen & (word + line == 0))), facts)
+    return Testimony(features, voters > 0, (voters > 0) & (outvoted | (backing < SLIGHT_BACKING)), facts)
 
 
 def album(batch: Batch) -> Testimony:

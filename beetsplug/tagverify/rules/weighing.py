@@ -11,6 +11,7 @@ from ..ragged import Floats, Ints, Mask
 from .additive import design, odds_of
 from .case import Case
 from .evidence import Batch, Testimony, Witnesses
+from .habits import Habits
 from .model import Model
 from .reasons import Reason, facts_of, objection
 from .testimony import question
@@ -18,7 +19,6 @@ from .testimony import question
 UNSUPPORTED_ODDS = 0.3
 """A doubt for which no source can give a count stays below these odds."""
 WORTH_WORDING = 0.15
-UNANIMOUS = 3
 
 
 @dataclass(frozen=True)
@@ -75,21 +75,18 @@ class Findings:
     """By claim of the case's sheet."""
 
     odds: Floats
-    loyal: Floats
-    """Where several other albums of the artist all have one tag: 1 if the claim is that tag, 0 if not. Else NaN."""
+    habits: Habits
     informed: Mask
     """Some source had something to go on."""
     overruled: Mask
     """The artist has expert albums, and this tag is near none of theirs."""
-    outvoted: Mask
-    """The reason is that all the artist's other albums, or all this album's other tracks, have one other tag."""
     reasons: dict[int, Reason] = field(default_factory=dict)
     expert_reasons: dict[int, Reason] = field(default_factory=dict)
 
 
 def gather(case: Case, model: Model, wanted: Mask | None = None) -> Findings:
     size = len(case.sheet.claims)
-    found = Findings(np.zeros(size), np.full(size, np.nan), *np.zeros((3, size), bool))
+    found = Findings(np.zeros(size), Habits(size), *np.zeros((2, size), bool))
     for weighed in weigh(case, model, wanted):
         batch, said = weighed.batch, weighed.testimonies
         claims, sources, strongest = batch.claims, list(said), weighed.strongest_objections()
@@ -98,16 +95,7 @@ def gather(case: Case, model: Model, wanted: Mask | None = None) -> Findings:
         found.informed[claims] = (batch.known | agreeing) & np.any([source.speaks for source in said.values()], axis=0)
         overruled = said["experts"].speaks & ~said["experts"].facts["akin"] & batch.witnesses.genres
         found.overruled[claims] = overruled
-
-        artist, album = said["artist"].facts, said["album"].facts
-        several = album["sole"] & (artist["voters"] >= UNANIMOUS)
-        for_it, against = (several & (artist[count] == artist["voters"]) for count in ("agreeing", "rival_parts"))
-        found.loyal[claims] = np.where(for_it | against, for_it, np.nan)
-        stray = album["sole"] & (album["rival_parts"] >= np.maximum(UNANIMOUS, album["voters"] - 1))
-        by_artist = np.isin(strongest, [sources.index("artist"), sources.index("experts")])
-        by_album = strongest == sources.index("album")
-        found.outvoted[claims] = (against & by_artist & ~said["album"].speaks) | (stray & by_album)
-
+        found.habits.note(claims, said)
         for place in np.flatnonzero((weighed.odds >= WORTH_WORDING) & (strongest >= 0)).tolist():
             found.reasons[int(claims[place])] = weighed.objection(sources[strongest[place]], place)
         for place in np.flatnonzero(overruled).tolist():

@@ -1,0 +1,159 @@
+import random
+
+import numpy as np
+import pytest
+
+from beetsplug.tagverify.evaluation.planted import album_verdicts, spoil
+from beetsplug.tagverify.library.reading import read_other_library
+from beetsplug.tagverify.rules.case import Case
+from beetsplug.tagverify.rules.planting import Kind
+from beetsplug.tagverify.rules.verdicts import Flag
+from beetsplug.tagverify.rules.weighted import Weighted
+from beetsplug.tagverify.settings import Settings
+from tests.samples import GENRES, album, tidy_tracks
+
+MOODS = dict(zip(GENRES, ["Smooth", "Angry", "Hypnotic", "Gentle", "Sunny", "Solemn"], strict=True))
+
+
+def catalog_of(beet, tracks):
+    beet.add(tracks)
+    return read_other_library(str(beet.database), Settings())
+
+
+def judge(beet, odd, base=None):
+    """The flags of the odd tracks, and the doubts about any track."""
+    catalog = catalog_of(beet, [*odd, *(tidy_tracks() if base is None else base)])
+    judgement = Weighted.learn(catalog).judge(catalog)
+    return [Flag(flag).code for flag in judgement.flags[: len(odd)]], [doubt.why for doubt in judgement.doubts]
+
+
+def with_moods(artists=5):
+    return [{**track, "mood": MOODS[track["genres"][0]]} for track in tidy_tracks(artists)]
+
+
+def test_one_stray_track(beet):
+    odd = [*album("Newcomer", "Debut", "Jazz", tracks=7), *album("Newcomer", "Debut", "Metal", tracks=1)]
+    assert judge(beet, odd) == (["sta"] * 7 + ["pta"], ["Metal: 7 of this album's 8 tracks are Jazz"])
+
+
+def test_one_tag_too_many(beet):
+    flags, [why] = judge(beet, album("Jazz Band 1", "More", "Jazz", "Techno"))
+    assert set(flags) <= {"pta", "gta"}
+    assert why == "Techno: none of this artist's 4 other albums is Techno"
+
+
+def test_a_mood_at_odds_with_the_genre(beet):
+    odd = [*album("Newcomer", "Debut", "Folk", mood="Gentle"), *album("Newcomer", "Next", "Folk", mood="Angry")]
+    flags, whys = judge(beet, odd, with_moods())
+    assert flags == ["sta"] * 3 + ["pta"] * 3
+    assert whys[0].startswith("Angry: ")
+
+
+def test_rules_alone_doubt_a_newcomers_tags(beet):
+    flags, whys = judge(beet, album("Newcomer", "Debut", "Folk", mood="Angry"), with_moods())
+    assert set(flags) <= {"pta", "gta"}
+    assert any("only 1 of the 21 albums tagged" in why for why in whys)
+
+
+def test_one_expert_album_outweighs_any_number_of_others(beet):
+    odd = [t for n in range(12) for t in album("Band", f"Album {n}", "Techno", tracks=1)]
+    flags, whys = judge(beet, [*odd, *album("Band", "Vouched", "Folk", tracks=1, tagverify_expert=1)])
+    assert set(flags[:-1]) <= {"pta", "gta"}
+    assert flags[-1] == "sta"
+    assert set(whys) == {"Techno: this artist's expert album is Folk"}
+
+
+def test_junk_is_wrong_even_on_an_expert_and_a_typo_is_gray(beet):
+    odd = [*album("A", "B", "Unknown", tracks=1, tagverify_expert=1), *album("C", "D", "Classsical", tracks=1)]
+    assert judge(beet, odd) == (
+        ["pta", "gta"],
+        ["Unknown: a placeholder", "Classsical: looks like a typo for Classical"],
+    )
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        album("Jazz Band 1", "A subgenre", "Bebop"),
+        album("Jazz Band 1", "A shared word", "Jazz Fusion"),
+        album("Jazz Band 1", "A compound", "Funk/Jazz"),
+        album("Jazz Band 1", "Another spelling", " JAZZ"),
+        album("Jazz Band 1", "Known to no tree", "Zeuhl"),
+        album("Jazz Band 1", "No genre"),
+        album("Newcomer", "Nothing to go on", "Metal"),
+        album("Newcomer", "Two genres", "Metal", "Folk"),
+        [t for genre in GENRES for t in album("Various Artists", f"{genre} Hits", genre)],
+        [t for g in GENRES for t in album(f"{g} Band 1", "Sampler", g, tracks=1, albumartist="Various Artists")],
+        [
+            t
+            for g in GENRES
+            for t in album(f"{g} Band 1", "Film", "Soundtrack", tracks=1, albumartist="Various Artists")
+        ],
+        [t for g in GENRES[:2] for t in album(f"{g} Band 1", "Split", g, albumartist="Both")],
+        [t for n in range(8) for t in album("Restless", f"{n}", "Folk" if n < 4 else "Metal", year=1970 + 3 * n)],
+    ],
+    ids=lambda odd: odd[0]["album"],
+)
+def test_what_is_not_wrong_is_left_alone(beet, odd):
+    assert judge(beet, odd)[1] == []
+
+
+def test_predicted_tags_teach_nothing(beet):
+    stamp = '{"v": 1, "tags": {"genres": ["Metal"]}}'
+    guesses = [t for n in range(6) for t in album("Band", f"Guess {n}", "Metal", tagverify_predicted=stamp)]
+    assert judge(beet, [*album("Band", "Real", "Folk", tracks=1), *guesses])[0][0] == "zta"
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_small_library_is_judged_whole(beet, seed):
+    rng = random.Random(seed)
+    values = [*GENRES[: rng.randint(1, 6)], "", " ", "Other", "(17)", "同人"]
+    tracks = [
+        {
+            "artist": rng.choice(["A", "B", "C", "", "Various Artists"]),
+            "album": rng.choice(["X", "Y", "Z", ""]),
+            "year": rng.choice([0, -5, 1999, 20200204]),
+            "genres": rng.sample(values, rng.randint(0, 3)),
+            "mood": rng.choice(["", "Happy", "not Happy; Calm"]) * (seed % 2),
+            "tagverify_expert": rng.choice(["", "1"]) * (seed % 3 == 0),
+        }
+        for _ in range(rng.choice([1, 2, 5, 40]))
+    ]
+    catalog = catalog_of(beet, tracks)
+    method = Weighted.learn(catalog)
+    judgement = Weighted.unpack(*method.pack()).judge(catalog)
+    np.testing.assert_array_equal(judgement.scores, method.judge(catalog).scores)
+    np.testing.assert_array_equal(
+        np.isnan(judgement.scores), ~(catalog.tags["genres"].filled | catalog.tags["mood"].filled)
+    )
+    assert {i for doubt in judgement.doubts for i in doubt.ids} == set(
+        catalog.ids[judgement.flags >= Flag.GTA].tolist()
+    )
+    assert all(0 <= found.score <= 1 for found in method.explain(catalog, None, np.arange(len(catalog))))
+
+
+def varied_tracks(rng):
+    """Artists with one to six albums. A few albums leave the artist's genre in earnest, and some are expert."""
+    tracks = []
+    for artist in range(500):
+        usual = rng.choice(GENRES)
+        for n in range(rng.randint(1, 6)):
+            genre = rng.choice(GENRES) if rng.random() < 0.002 else usual
+            tracks += album(f"Band {artist}", f"{artist}.{n}", genre, tracks=5, tagverify_expert=rng.random() < 0.3)
+    return tracks
+
+
+@pytest.mark.parametrize("kind", [Kind.SWAP, Kind.STRAY, Kind.EXTRA])
+def test_planted_errors_are_found_and_sure_replacements_are_right(beet, kind):
+    case = Case(catalog_of(beet, varied_tracks(random.Random(1))), None)
+    spoiled = spoil(case, np.random.default_rng(1), kinds=[kind])
+    judgement = Weighted.learn(spoiled.catalog).judge(spoiled.catalog)
+    flags, _ = album_verdicts(judgement)
+    wrong = np.isin(np.arange(len(flags)), list(spoiled.errors))
+    assert wrong[flags == Flag.PTA].mean() > 0.8
+    assert (flags[wrong] == Flag.PTA).mean() > 0.6
+    sure = [
+        d.album in spoiled.errors and spoiled.errors[d.album].old == d.replacement for d in judgement.doubts if d.sure
+    ]
+    assert sum(sure) >= 0.95 * len(sure)
+    assert bool(sure) == (kind is not Kind.EXTRA)
