@@ -1,4 +1,7 @@
-"""How much the paper's ten classifiers will learn from. `auto` is not bound by these."""
+"""The least on which classifiers are compared, and the most that the paper's ten learn from."""
+
+LEAST_TRACKS = 20
+LEAST_TAGS = 2
 
 MOST_TRACKS = 5000
 """The SVMs hold the product of every two tracks: 200 MB at this size."""

@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
-
 from ..audio.recipe import Recipe
 from ..classifiers import NAMES
-from ..classifiers.limits import MOST_TAGS, MOST_TRACKS
+from ..classifiers.limits import LEAST_TAGS, LEAST_TRACKS, MOST_TAGS, MOST_TRACKS
 from ..errors import Refusal
-from ..evaluation.cross_validation import LEAST_TAGS, LEAST_TRACKS, Trial, run_all, split_by_artist
-from ..evaluation.ranking import total_order
-from ..library.comparison_sample import Sample, draw_sample
-from ..library.features import cached_features, cached_ids
-from ..library.reading import read_catalog
-from ..library.selection import select
 from ..settings import FEATURE_SETS, FRAME_SIZES, AudioSettings, Settings, choice, frame_size, whole, wrong
-from .analyze import analyse
-from .classifier_tables import Results, heading, json_rows, legend, tables
-from .output import print_json, progress, say, warn
 
 if TYPE_CHECKING:
     from optparse import OptionParser, Values
@@ -66,67 +54,10 @@ def add_options(parser: OptionParser) -> None:
 
 def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     plan = read_plan(opts, args, settings.audio)
-    catalog = read_catalog(lib, settings, select(lib, args) if args else None)
-    if not len(catalog):
-        raise Refusal("no tracks match" if args else "the library is empty")
-    samples = [draw_sample(catalog, field, plan.most_tracks, plan.most_tags) for field in settings.fields]
-    samples = large_enough(samples, plan)  # Before the audio, which takes long.
-    ids = np.unique(np.concatenate([sample.ids for sample in samples]))
-    skipped = analyse(lib, ids, plan.recipes).skipped
-    for recipe in plan.recipes:
-        ids = cached_ids(lib, replace(settings.audio, **recipe._asdict()), ids)
-    results = {}
-    for sample in large_enough([each.where(np.isin(each.ids, ids)) for each in samples], plan):
-        if not opts.json:
-            say(*heading(sample, plan.folds))
-        found = results[sample.field] = compare(lib, settings.audio, sample, plan)
-        if opts.json:
-            print_json(*json_rows(sample, plan.folds, found))
-        else:
-            say(*tables(found), "")
-    if not opts.json:
-        say(*legend(compared=len(plan.classifiers) > 1))
-    if opts.plot:
-        from ..report.classifier_plot import classifier_figure
+    # scikit-learn takes a second to load, which --help and a mistyped option need not wait for.
+    from .classifier_comparison import carry_out
 
-        classifier_figure(results).savefig(opts.plot)
-    return int(skipped > 0)
-
-
-def large_enough(samples: Sequence[Sample], plan: Plan) -> list[Sample]:
-    """Leaves out the fields with too little to learn from, and refuses if that is all of them."""
-    usable, reasons = [], []
-    for sample in [each for each in samples if each.tracks_on_offer] or samples:
-        try:
-            split_by_artist(sample.labels, sample.artists, plan.folds, plan.seed)
-            usable.append(sample)
-        except Refusal as lack:
-            reasons.append(f"{sample.field}: {lack}")
-    if not usable:
-        raise Refusal("\n".join(reasons))
-    for reason in reasons:
-        warn(f"leaving out {reason}")
-    return usable
-
-
-def compare(lib: Library, audio: AudioSettings, sample: Sample, plan: Plan) -> Results:
-    folds = split_by_artist(sample.labels, sample.artists, plan.folds, plan.seed)
-    features = {}
-    for recipe in plan.recipes:
-        found, features[recipe] = cached_features(lib, replace(audio, **recipe._asdict()), sample.ids)
-        if len(found) < len(sample.ids):
-            raise Refusal("another program changed the library or its cached features meanwhile; try again")
-    # Fold by fold, so that slow and quick classifiers alternate and the time left is a fair guess.
-    steps = list(product(folds, plan.recipes, plan.classifiers))
-    trials = [
-        Trial(name, features[recipe], sample.labels, sample.artists, held_out, plan.seed)
-        for held_out, recipe, name in steps
-    ]
-    measured: dict[Recipe, dict[str, list[dict[str, float]]]] = defaultdict(lambda: defaultdict(list))
-    outcomes = progress(run_all(trials), len(trials), "Cross-validating")
-    for (_, recipe, name), outcome in zip(steps, outcomes, strict=True):
-        measured[recipe][name].append(outcome)
-    return {recipe: total_order(by_classifier) for recipe, by_classifier in measured.items()}
+    return carry_out(plan, lib, settings, opts, args)
 
 
 def read_plan(opts: Values, query: list[str], audio: AudioSettings) -> Plan:
@@ -136,9 +67,7 @@ def read_plan(opts: Values, query: list[str], audio: AudioSettings) -> Plan:
     for chosen, every in ((names, NAMES), (sets, FEATURE_SETS), (sizes, FRAME_SIZES)):
         for word in query if chosen else ():
             if word.lower().strip(",") in map(str, every):
-                raise Refusal(
-                    f"{word} would be read as a query; join values with commas: {chosen[-1]},{word}"
-                )
+                raise Refusal(f"{word} would be read as a query; join values with commas: {chosen[-1]},{word}")
     return Plan(
         names or NAMES,
         [Recipe(*pair) for pair in product(sets or [audio.features], sorted(sizes) or [audio.frame_size])],
@@ -154,9 +83,7 @@ def listed(flag: str, typed: list[str] | None, every: Sequence[T], parse: Callab
     words = re.findall(r"[^\s,;]+", " ".join(typed or []).lower())
     if typed and not words:
         raise wrong(flag, " ".join(typed), f"any of {', '.join(map(str, every))}")
-    return list(
-        dict.fromkeys(value for word in words for value in (every if word == "all" else [parse(flag, word)]))
-    )
+    return list(dict.fromkeys(value for word in words for value in (every if word == "all" else [parse(flag, word)])))
 
 
 def count(flag: str, typed: str | None, default: int, least: int, most: int) -> int:

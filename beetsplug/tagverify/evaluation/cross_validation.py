@@ -10,11 +10,10 @@ from sklearn.model_selection import GroupKFold
 from ..audio import examples
 from ..classifiers import make_classifier
 from ..classifiers.base import Bools, Floats, Ints
+from ..classifiers.limits import LEAST_TAGS, LEAST_TRACKS
 from ..errors import Refusal
 from .measures import measure
 
-LEAST_TRACKS = 20
-LEAST_TAGS = 2
 LEAST_TRACKS_TO_LEARN_FROM = 5
 MOST_WORKERS = 8  # On the largest sample, each needs over half a gigabyte.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..audio.examples import choose_examples
 from ..catalog import Catalog
-from ..evaluation.cross_validation import LEAST_TAGS
+from ..classifiers.limits import LEAST_TAGS
 from ..ragged import Ints, Mask
 from .teachers import teachers
 
@@ -31,9 +31,7 @@ class Sample:
 def draw_sample(catalog: Catalog, field: str, most_tracks: int, most_tags: int) -> Sample:
     """Some of the tracks that `tagsuggest` would learn from, and their commonest learnable tags."""
     offered = teachers(catalog, field)
-    examples = choose_examples(
-        offered.labels, catalog.artist[offered.rows], catalog.expert[offered.rows], most_tracks
-    )
+    examples = choose_examples(offered.labels, catalog.artist[offered.rows], catalog.expert[offered.rows], most_tracks)
     rows = offered.rows[examples.rows]
     commonest = np.argsort(-examples.labels.sum(axis=0), kind="stable")[:most_tags]
     sample = Sample(
