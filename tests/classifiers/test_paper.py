@@ -38,9 +38,7 @@ def test_answers_depend_on_the_seed_and_data_but_not_on_units(name):
 def test_a_long_list_is_answered_as_its_parts_are(name):
     features, labels, new, _ = tagged(tracks=30)
     model = make_classifier(name).fit(features, labels)
-    assert model.predict(np.tile(new, (30, 1))).scores == pytest.approx(
-        np.tile(model.predict(new).scores, (30, 1))
-    )
+    assert model.predict(np.tile(new, (30, 1))).scores == pytest.approx(np.tile(model.predict(new).scores, (30, 1)))
     assert model.predict(new[:0]).chosen.shape == (0, 5)
 
 

@@ -29,9 +29,7 @@ def test_trees_choose_only_combinations_that_they_have_seen():
     assert sorted(set(map(tuple, chosen))) == sorted(map(tuple, seen))
 
 
-@pytest.mark.parametrize(
-    ("tags", "shape"), [(2, (1, 2)), (3, (1, 3)), (4, (4, 3)), (6, (12, 3)), (50, (100, 3))]
-)
+@pytest.mark.parametrize(("tags", "shape"), [(2, (1, 2)), (3, (1, 3)), (4, (4, 3)), (6, (12, 3)), (50, (100, 3))])
 def test_labelsets_are_distinct_and_twice_as_many_as_tags_where_possible(tags, shape):
     labelsets = draw_labelsets(tags, seed=0)
     assert labelsets.shape == shape

@@ -19,8 +19,7 @@ def test_errs_as_often_as_j48(load, wrong_after_all, wrong_after_even_rows):
     """The counts are Weka 3.6.14's, on all rows, with J48's default options."""
     features, classes = load(return_X_y=True)
     whole, half = (
-        TreePanel(features[::step], classes[None, ::step].astype(np.int8)).decide(features)[0]
-        for step in (1, 2)
+        TreePanel(features[::step], classes[None, ::step].astype(np.int8)).decide(features)[0] for step in (1, 2)
     )
     assert np.count_nonzero(whole != classes) == wrong_after_all
     assert np.count_nonzero(half != classes) == wrong_after_even_rows
@@ -30,9 +29,7 @@ def test_the_iris_tree_has_its_well_known_thresholds():
     features, classes = datasets.load_iris(return_X_y=True)
     petals = [(4, 0.6), (4, 0.61), (4, 1.7), (4, 1.71), (4.9, 1.5), (4.91, 1.5), (4.91, 1.51)]
     flowers = np.array([(6, 3, *petal) for petal in petals])
-    assert TreePanel(features, classes[None].astype(np.int8)).decide(flowers).tolist() == [
-        [0, 1, 1, 2, 1, 2, 1]
-    ]
+    assert TreePanel(features, classes[None].astype(np.int8)).decide(flowers).tolist() == [[0, 1, 1, 2, 1, 2, 1]]
 
 
 @pytest.mark.parametrize(("tracks", "rate"), [(6, 0.206), (9, 0.143), (1, 0.750)])

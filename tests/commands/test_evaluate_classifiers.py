@@ -75,9 +75,7 @@ def test_the_tables_state_the_sample_and_the_field_left_out(heard, tmp_path):
     assert "won-lost" in done.stdout
     assert "Total order: " in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80
-    assert (
-        "leaving out mood: comparing classifiers needs 20 tagged tracks with audio; found 12" in done.stderr
-    )
+    assert "leaving out mood: comparing classifiers needs 20 tagged tracks with audio; found 12" in done.stderr
     assert all(each.title in (tmp_path / "plot.svg").read_text() for each in MEASURES)
 
 

@@ -71,9 +71,7 @@ class Network:
 
 def _nudge(weights: Floats, below: Floats, errors: Floats) -> Floats:
     """Decay the weights and add the outer product, in place and in one call."""
-    nudged: Floats = dgemm(
-        LEARNING_RATE, below[:, None], errors[None], 1 - WEIGHT_DECAY, weights, overwrite_c=True
-    )
+    nudged: Floats = dgemm(LEARNING_RATE, below[:, None], errors[None], 1 - WEIGHT_DECAY, weights, overwrite_c=True)
     return nudged
 
 

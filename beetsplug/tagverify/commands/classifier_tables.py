@@ -61,9 +61,7 @@ def tables(results: Results) -> list[str]:
 def recipes_compared(results: Results) -> list[str]:
     """Each feature set and frame size with its best classifier, by average precision."""
     name = "average_precision"
-    best = {
-        recipe: max(standings, key=lambda each: each.means[name]) for recipe, standings in results.items()
-    }
+    best = {recipe: max(standings, key=lambda each: each.means[name]) for recipe, standings in results.items()}
     rows = [
         [*map(str, recipe), each.classifier, f"{each.means[name]:.3f} ± {each.deviations[name]:.3f}"]
         for recipe, each in sorted(best.items(), key=lambda pair: -pair[1].means[name])

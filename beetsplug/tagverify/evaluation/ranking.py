@@ -40,9 +40,7 @@ def total_order(results: Mapping[str, Folds]) -> list[Standing]:
         values = {name: [fold[each.name] for fold in folds] for name, folds in results.items()}
         for pair in combinations(results, 2):
             if differ(values[pair[0]], values[pair[1]]):
-                winner, loser = sorted(
-                    pair, key=lambda name: fmean(values[name]), reverse=each.higher_is_better
-                )
+                winner, loser = sorted(pair, key=lambda name: fmean(values[name]), reverse=each.higher_is_better)
                 beats[winner][each.name].append(loser)
                 scores[winner] += 1
                 scores[loser] -= 1
