@@ -34,7 +34,6 @@ LEAST_MIXED_POWER = 0.1
 OPTIONS = {
     "protocol_whitelist": "file",  # a playlist that poses as a track must not reach the network
     "fflags": "fastseek",  # or a seek in an MP3 reads all that comes before
-    "max_pixels": "1",  # or cover art is decoded, which can cost more than the sound
 }
 
 

@@ -16,7 +16,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from ..audio.recipe import Recipe, require_audio
-from ..library.analysis import Analyser, Analysis, Skipped
+from ..library.analysis import Analyser, Analysis
+from ..library.committing import Skip
 from ..library.features import recipe_of
 from ..library.selection import select
 from .output import plural, print_json, progress, say, warn
@@ -59,9 +60,9 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
 def analyse(lib: Library, ids: Ints, recipes: Sequence[Recipe], as_json: bool = False) -> Analysis:
     """Fills the cache behind a progress bar, and names each file that is skipped."""
 
-    def report(skipped: Skipped) -> None:
+    def report(skipped: Skip) -> None:
         if as_json:
-            print_json(asdict(skipped))
+            print_json({"id": skipped.id, "path": skipped.name, "reason": skipped.reason})
         else:
             warn(str(skipped))
 

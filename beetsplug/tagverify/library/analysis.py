@@ -15,6 +15,7 @@ from ..audio.recipe import Recipe, require_audio
 from ..audio.store import DamagedCache, Link, Store, Track
 from ..ragged import Floats, Ints
 from .cache import cache_folder
+from .committing import Skip
 from .features import full_path, read_tracks, same_length
 
 if TYPE_CHECKING:
@@ -22,16 +23,6 @@ if TYPE_CHECKING:
 
 SECONDS_BETWEEN_SAVES = 1
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
-
-
-@dataclass(frozen=True)
-class Skipped:
-    id: int
-    path: str
-    reason: str
-
-    def __str__(self) -> str:
-        return f"skipped {self.path}: {self.reason}"
 
 
 @dataclass
@@ -46,7 +37,7 @@ class Analysis:
 class Analyser:
     """Keeps its workers between calls. They end with `close`, or with this process."""
 
-    def __init__(self, lib: Library, on_skip: Callable[[Skipped], None], progress: Progress) -> None:
+    def __init__(self, lib: Library, on_skip: Callable[[Skip], None], progress: Progress) -> None:
         self.lib, self.on_skip, self.progress = lib, on_skip, progress
         self.store = Store(cache_folder(lib))
         self.pool = Pool(listen)
@@ -127,4 +118,4 @@ class Analyser:
 
     def skip(self, track: Track, reason: str, counts: Analysis) -> None:
         counts.skipped += 1
-        self.on_skip(Skipped(track.item, os.fsdecode(full_path(self.lib, track)), reason))
+        self.on_skip(Skip(track.item, os.fsdecode(full_path(self.lib, track)), reason))

@@ -12,8 +12,9 @@ from beets import ui
 from ..audio.recipe import MissingExtra
 from ..catalog import Catalog
 from ..ragged import Ints
-from .analysis import Analyser, Progress, Skipped
+from .analysis import Analyser, Progress
 from .changes import Mender
+from .committing import Skip
 from .features import recipe_of
 from .predictions import Predictions
 from .reading import read_catalog
@@ -101,7 +102,7 @@ class AutoTagger:
             self.analyser = None
             self.tell(f"audio.auto goes by the rules alone: {missing}")
 
-    def on_skip(self, skipped: Skipped) -> None:
+    def on_skip(self, skipped: Skip) -> None:
         """An import is no place to list the faults of the files that were there before."""
         if skipped.id in self.unannounced:
             self.unannounced.remove(skipped.id)
