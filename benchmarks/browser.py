@@ -15,5 +15,4 @@ OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-compo
 @contextmanager
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        with playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", *OFFLINE]) as browser:
-            yield browser
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", *OFFLINE])

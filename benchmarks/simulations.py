@@ -11,15 +11,21 @@ import argparse
 import json
 import random
 import tempfile
-from collections import defaultdict
+import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import random_array
 
+from beetsplug.tagverify.errors import Refusal
 from beetsplug.tagverify.library.reading import read_other_library
+from beetsplug.tagverify.rules import paper
+from beetsplug.tagverify.rules.mining import mine
+from beetsplug.tagverify.rules.tokens import Tokens
 from beetsplug.tagverify.rules.unweighted import Unweighted
 from beetsplug.tagverify.rules.verdicts import Flag
 from beetsplug.tagverify.rules.weighted import Weighted
@@ -38,7 +44,7 @@ SPARSE = ("magnatagatune", "lastfm_msd50", "jamendo")
 RATES = ("star", "ptar", "gtar", "ztar")
 # The paper's grid stops at 5% support, where the sparse sets have next to no rules.
 LOW_SUPPORT = 0.01
-# Model-labelled; the other sets come with their own lists.
+# Model-labelled; magnatagatune comes with its own list, and jamendo's was applied before its release.
 LASTFM_SYNONYMS = [
     ["female vocalists", "female vocalist"],
     ["electronic", "electronica"],
@@ -141,12 +147,6 @@ def transfer(bench: Bench) -> None:
 def synonyms(bench: Bench, name: str, known: set[str]) -> list[list[str]]:
     if name == "magnatagatune":
         groups = json.loads((bench.data / name / "synonyms.json").read_text())
-    elif name == "jamendo":
-        heirs = defaultdict(list)
-        for renames in json.loads((bench.data / name / "tag_map.json").read_text()).values():
-            for old, new in renames.items():
-                heirs[new].append(old)
-        groups = [[new, *olds] for new, olds in heirs.items()]
     else:
         groups = LASTFM_SYNONYMS if name == "lastfm_msd50" else []
     present = [[tag for tag in dict.fromkeys(group) if tag in known] for group in groups]
@@ -221,8 +221,28 @@ def listeners(bench: Bench) -> None:
         show(name, *shares, f"{low:+.1f} to {high:+.1f}", (1 + np.nanmean(signs)) / 2)
 
 
+def speed(bench: Bench) -> None:
+    """CPU seconds. A track is a CAL500 song's genres and moods plus random ones, so most differ."""
+    catalog = read_other_library(str(bench.whole("cal500").database), Settings())
+    songs, rng = Tokens.of(catalog).matrix(), np.random.default_rng(SEED)
+    shape = 1_000_000, songs.shape[1]
+    extra = random_array(shape, density=0.03, format="csr", rng=rng).astype(bool)
+    tracks = songs[rng.integers(songs.shape[0], size=shape[0])] + extra
+    mine(songs[:9], 1, 1, 2)  # loads mlxtend
+    show("Support", "Length", "Rules", "Mining", "Scoring 1,000", "100,000", "1,000,000")
+    for support, length in ((0.05, 3), (0.015, 4), (0.005, 0)):
+        rules, marks = None, [time.process_time()]
+        with suppress(Refusal):
+            rules = mine(tracks[:300], support, 0.3, length)
+        marks.append(time.process_time())
+        for count in (1000, 100_000, 1_000_000) if rules else ():
+            paper.score(rules, tracks.indptr[: count + 1], tracks.indices[: tracks.indptr[count]])
+            marks.append(time.process_time())
+        show(support, str(length), f"{len(rules):,}" if rules else "refused", *map("{:.2f} s".format, np.diff(marks)))
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (stability, quality, transfer, adjustment, listeners)}
+    parts = {part.__name__: part for part in (stability, quality, transfer, adjustment, listeners, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: all)")

@@ -2,8 +2,13 @@
 // Only one page of rows is ever in the document, so the list is as quick for 100,000 albums as for ten.
 const PAGE_SIZE = 25;
 const byId = (id) => document.getElementById(id);
-const albums = JSON.parse(byId("data").textContent);
-albums.forEach((album, rank) => Object.assign(album, { rank, tag: album.doubts[0].tag }));
+const listing = JSON.parse(byId("data").textContent);
+const remarks = listing.remarks.map(([field, tag, reason, replacement]) => ({ field, tag, reason, replacement }));
+const albums = listing.albums.map(([name, flag, tracks, score, query, ...said], rank) => {
+  const doubts = said.map((place) => remarks[place]);
+  return { name, flag, tracks, score, query, doubts, rank, tag: doubts[0].tag, text: null };
+});
+const shownScore = (score) => (listing.method === "paper" ? `${score}` : `${Math.round(score * 100)}%`);
 const view = { sort: "rank", descending: false, page: 0, tagButton: null, matches: albums };
 const collator = new Intl.Collator(undefined, { numeric: true });
 
@@ -38,7 +43,7 @@ function doubtLine(doubt) {
 }
 
 function row(album) {
-  const command = element("button", "command", album.command);
+  const command = element("button", "command", `beet tagfix ${album.query}`);
   command.title = "Copy";
   command.onclick = () => copy(command);
   return element(
@@ -47,7 +52,7 @@ function row(album) {
     element("td", "", element("bdi", "", album.name)),
     element("td", "", ...album.doubts.map(doubtLine)),
     element("td", "number", album.tracks.toLocaleString("en")),
-    element("td", "number", album.shownScore),
+    element("td", "number", shownScore(album.score)),
     element("td", "", command),
   );
 }

@@ -46,6 +46,7 @@ def render_page(judgement: Judgement, spellings: Sequence[Spelling]) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"number": "{:,}".format, "percent": _percent, "plural": plural}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     template, style, script = (
         files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
@@ -62,7 +63,7 @@ def render_page(judgement: Judgement, spellings: Sequence[Spelling]) -> str:
         fields={field: _parts(flags) for field, flags in judgement.field_flags.items()},
         histogram=_histogram(judgement),
         doubted_tags=_doubted_tags(judgement.doubts),
-        albums=[_album(doubts, judgement.method) for doubts in judgement.by_album()],
+        listing=_album_list(judgement),
         rules=judgement.rules,
         spellings=sorted(spellings, key=lambda spelling: -spelling.tracks),
         most_spellings=MOST_SPELLINGS,
@@ -118,19 +119,19 @@ def _doubted_tags(doubts: Sequence[Doubt]) -> list[dict[str, Any]]:
     ]
 
 
-def _album(doubts: Sequence[Doubt], method: str) -> dict[str, Any]:
-    worst, score = doubts[0], min(doubt.score for doubt in doubts)
-    # Ids alone go into the command, so nothing in a name or tag can reach a shell.
-    query = f"album_id:{worst.album_id}" if worst.album_id else f"id:{worst.ids[0]}"
+def _album_list(judgement: Judgement) -> dict[str, Any]:
+    """As rows for page.js, with each distinct remark stored once: a small file is what opens quickly."""
+    remarks: dict[tuple[str, ...], int] = {}
+    albums = []
+    for doubts in judgement.by_album():
+        worst, items = doubts[0], sorted({item for doubt in doubts for item in doubt.ids})
+        # Ids alone go into the command, so nothing in a name or tag can reach a shell.
+        query = f"album_id:{worst.album_id}" if worst.album_id else " , ".join(f"id:{item}" for item in items)
+        flag, score = max(doubt.flag for doubt in doubts), float(min(doubt.score for doubt in doubts))
+        said = [remarks.setdefault((d.field, d.tag, d.reason, d.replacement), len(remarks)) for d in doubts]
+        albums.append([printable(worst.name), flag.code, len(items), round(score, 4), query, *said])
     return {
-        "name": printable(worst.name),
-        "flag": max(doubt.flag for doubt in doubts).code,
-        "tracks": len({item for doubt in doubts for item in doubt.ids}),
-        "score": float(score),
-        "shownScore": f"{score:.0f}" if method == "paper" else f"{score:.0%}",
-        "doubts": [
-            {part: printable(getattr(doubt, part)) for part in ("field", "tag", "reason", "replacement")}
-            for doubt in doubts
-        ],
-        "command": f"beet tagfix {query}",
+        "method": judgement.method,
+        "remarks": [list(map(printable, remark)) for remark in remarks],
+        "albums": albums,
     }

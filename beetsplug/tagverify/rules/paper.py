@@ -18,7 +18,7 @@ from .verdicts import Flag
 
 NO_RULE = -1
 # Tracks are scored in batches whose working arrays hold at most about this many entries.
-BATCH_ENTRIES = 2_000_000
+BATCH_ENTRIES = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
