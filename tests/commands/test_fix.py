@@ -1,4 +1,5 @@
 import os
+import random
 import time
 
 import mutagen
@@ -7,7 +8,7 @@ import pytest
 from mediafile import MediaFile
 
 from tests.mending import import_album, in_files, spy, stored
-from tests.samples import album, tidy_tracks, write_audio
+from tests.samples import GENRES, album, tidy_tracks, write_audio
 
 MERGE = ("tagfix", "--yes", "--merge", "Rock=Pop")
 
@@ -53,13 +54,18 @@ def test_yes_mends_what_is_sure_and_pretend_nothing(beet):
     assert "Changed" not in beet.run("tagfix", "--yes", "-W").stdout
 
 
-def test_yes_replaces_a_stray_tag_but_makes_no_expert(beet):
-    tracks = tidy_tracks(artists=6, albums=6, tracks=8)
-    tracks[1] = tracks[1] | {"genres": ["Techno"]}
+def test_yes_applies_sure_replacements_but_makes_no_expert(beet):
+    tracks = tidy_tracks(artists=6, albums=6, tracks=1)
+    right = [track["genres"][0] for track in tracks]
+    chance, wrong = random.Random(1), []
+    for artist in chance.sample(range(36), 10):
+        wrong.append(6 * artist)
+        tracks[6 * artist]["genres"] = [chance.choice([genre for genre in GENRES if genre != right[6 * artist]])]
     beet.add(tracks)
-    assert "Techno -> Jazz" in beet.run("tagfix", "-yW").stdout
-    assert stored(beet)[:3] == ["Jazz"] * 3
-    assert (list(beet.field("tagverify_predicted")), beet.field("tagverify_expert")) == ([2], {})
+    beet.run("tagfix", "-yW")
+    assert stored(beet) == right
+    assert set(beet.field("tagverify_predicted")) == {place + 1 for place in wrong}
+    assert beet.field("tagverify_expert") == {}
 
 
 def test_a_query_limits_the_change_but_not_the_choice_of_spelling(beet):

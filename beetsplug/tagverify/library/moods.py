@@ -68,7 +68,8 @@ def guard_mood(path: bytes, tags: Mapping[str, object]) -> None:
     """For beets' `write` event. With `id3v23`, beets is about to drop the ID3v2.4 mood frame from an MP3."""
     file = Path(os.fsdecode(path))
     is_full_write = "title" in tags
-    if is_full_write and config["id3v23"].get(bool) and file.suffix.lower() == ".mp3" and _mood_text(file):
+    drops_frame = is_full_write and config["id3v23"].get(bool) and file.suffix.lower() == ".mp3"
+    if drops_frame and file.exists() and _mood_text(file):
         opened = TagFile(file, [MOOD])
         opened.guard_mood()
         opened.save(opened.values)
