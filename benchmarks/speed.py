@@ -49,7 +49,8 @@ def timed(sandbox: Sandbox, *args: object) -> tuple[float, float]:
     process = subprocess.Popen(sandbox.command(*args), env=sandbox.environment, **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    assert not process.returncode, args
+    # tagsuggest names the missing files as skipped.
+    assert process.returncode == (args[0] == "tagsuggest"), args
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
@@ -82,7 +83,7 @@ def measure(sandbox: Sandbox, sample: list[Track], listing: bool) -> Iterator[tu
     yield row("tagverify --html", "tagverify", "--html", sandbox.home / "report.html")
     yield row("tagexpert", "tagexpert")
     yield row("tagexpert --suggest 20", "tagexpert", "--suggest", "20")
-    yield row("tagsuggest, from rules", "tagsuggest", "--no-analyze")
+    yield row("tagsuggest, with no audio", "tagsuggest")
     yield row("tageval", "tageval")
     yield row("tageval --simulation 2", "tageval", "--simulation", "2")
 

@@ -1,0 +1,34 @@
+"""Runs the demo, and the commands of the first-hour guide, whose `...` stands for any output."""
+
+import re
+import shlex
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from demo.__main__ import build
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_guide(tmp_path, monkeypatch):
+    beet = build(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / "guide.md").read_text(encoding="utf-8"), re.DOTALL)
+    assert blocks
+    for block in blocks:
+        if "taganalyze" in block and not find_spec("essentia"):
+            continue
+        for command, shown in re.findall(r"^\$ beet (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
+            pattern = ".*".join(re.escape(piece.strip()) for piece in shown.split("..."))
+            printed = beet.run(*shlex.split(command)).stdout
+            assert re.match(pattern, printed, re.DOTALL), f"beet {command} printed:\n{printed}"
+
+
+def test_the_demo(tmp_path):
+    command = [sys.executable, "-m", "demo", tmp_path / "demo"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert "Midnight Standards: pta, Metalcore" in done.stderr
+    assert "Blue Hour Trio - Midnight Standards - Part 1" in done.stdout
+    assert ("genres, 2 tracks: Metal" in done.stdout) == bool(find_spec("essentia"))
