@@ -28,7 +28,7 @@ class Column:
         return cls(codes, list(seen))
 
     def __getitem__(self, row: int) -> tuple[str, ...]:
-        return self.lists[self.codes[row]]
+        return self.lists[int(self.codes[row])]
 
     @property
     def filled(self) -> Mask:

@@ -36,6 +36,15 @@ def test_one_stray_track(beet):
     assert judge(beet, odd) == (["sta"] * 7 + ["pta"], ["Metal: 7 of this album's 8 tracks are Jazz"])
 
 
+def test_strays_that_follow_a_pattern_are_still_worth_a_look(beet):
+    tracks = tidy_tracks(artists=6, albums=6, tracks=8)
+    strays = range(0, len(tracks), 144)
+    for n, place in enumerate(strays):
+        tracks[place] = tracks[place] | {"genres": [GENRES[(n // 2 + 1 + n % 5) % 6]]}
+    flags, _ = judge(beet, tracks, base=[])
+    assert [place for place, flag in enumerate(flags) if flag != "sta"] == list(strays)
+
+
 def test_one_tag_too_many(beet):
     flags, [why] = judge(beet, album("Jazz Band 1", "More", "Jazz", "Techno"))
     assert set(flags) <= {"pta", "gta"}

@@ -94,35 +94,29 @@ def examine(lib: Library, settings: Settings, catalog: Catalog, trust_experts: b
 def show_suggestions(lib: Library, settings: Settings, ids: Ints, opts: Values) -> None:
     catalog = read_catalog(lib, settings)
     case, judgement = examine(lib, settings, catalog, trust_experts=True)
-    rows = []
-    for candidate in suggest(case, judgement, opts.suggest, np.unique(catalog.album[catalog.rows_of(ids)])):
-        row = int(np.argmax(catalog.album == candidate.album))
-        query = f"album_id:{catalog.album_ids[row]}" if catalog.album_ids[row] else f"id:{catalog.ids[row]}"
-        rows.append(
-            {
-                "query": query,
-                "album": catalog.album_names[candidate.album],
-                "tags": candidate.tags,
-                "artist_albums": candidate.artist_albums,
-            }
-        )
+    candidates = suggest(case, judgement, opts.suggest, np.unique(catalog.album[catalog.rows_of(ids)]))
+    queries = [query_for(catalog, candidate.album) for candidate in candidates]
+    rows = [(query, catalog.album_names[c.album], c.tags) for query, c in zip(queries, candidates, strict=True)]
     if opts.json:
-        print_json(*rows)
+        print_json(*({"query": query, "album": name, "tags": tags} for query, name, tags in rows))
     elif not rows:
         say("No album is left to suggest.")
     else:
-        cells = [[str(row["query"]), printable(str(row["album"])), printable("; ".join(row["tags"]))] for row in rows]
+        cells = [[query, printable(name), printable("; ".join(tags))] for query, name, tags in rows]
         say(*table([["query", "album", "tags"], *cells]), "")
-        say(f"Check their tags, then mark those that are right: `beet tagexpert {' , '.join(c[0] for c in cells[:2])}`")
+        say(f"Check their tags, then mark those that are right: `beet tagexpert {' , '.join(queries[:2])}`")
+
+
+def query_for(catalog: Catalog, album: int) -> str:
+    row = np.argmax(catalog.album == album)
+    return f"album_id:{catalog.album_ids[row]}" if catalog.album_ids[row] else f"id:{catalog.ids[row]}"
 
 
 def show_coverage(lib: Library, settings: Settings, opts: Values) -> None:
     catalog = read_catalog(lib, settings)
     if not catalog.expert.any():
         if not opts.json:
-            say(
-                "No track is marked expert. Mark some with `beet tagexpert QUERY`; `beet tagexpert --suggest 20` names good ones."
-            )
+            say("No track is marked expert. `beet tagexpert --suggest 20` names albums that are worth marking.")
         return
     case, judgement = examine(lib, settings, catalog, trust_experts=False)
     judgement = judgement.only(catalog.ids[catalog.expert])
@@ -137,14 +131,10 @@ def coverage_lines(case: Case, experts: Judgement) -> Iterator[str]:
     albums, share = len(np.unique(experts.albums)), len(experts.ids) / len(case.catalog)
     yield f"Experts: {plural(len(experts.ids), 'track')} on {plural(albums, 'album')}, {share:.1%} of the library."
     for field in coverage(case):
-        yield printable(
-            f"  {field.field}: {field.covered_tags:,} of {plural(field.tags, 'tag')}, which cover {field.covered_share:.0%} of the tagged tracks"
-        )
-        if field.missing:
-            yield printable(
-                "    most missed: "
-                + ", ".join(f"{tag} ({plural(tracks, 'track')})" for tag, tracks in field.missing[:SHOWN_TAGS])
-            )
+        covered = f"{field.covered_tags:,} of {plural(field.tags, 'tag')}"
+        yield f"  {printable(field.field)}: {covered}, which cover {field.covered_share:.0%} of the tagged tracks"
+        if missed := [f"{tag} ({plural(tracks, 'track')})" for tag, tracks in field.missing[:SHOWN_TAGS]]:
+            yield f"    most missed: {printable(', '.join(missed))}"
     doubtful = experts.by_album()
     yield ""
     yield (

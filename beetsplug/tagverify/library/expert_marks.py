@@ -32,7 +32,8 @@ def unmark(lib: Library, settings: Settings, ids: Ints) -> None:
     with atomic(lib) as tx:
         delete(tx, ids, [EXPERT, REVIEWED])
         tx.mutate(
-            f"DELETE FROM album_attributes WHERE key = ? AND entity_id IN (SELECT album_id FROM items WHERE id {IN_LIST})"
+            f"DELETE FROM album_attributes WHERE key = ?"
+            f" AND entity_id IN (SELECT album_id FROM items WHERE id {IN_LIST})"
             f" AND entity_id NOT IN (SELECT album_id FROM items WHERE album_id AND NOT id {IN_LIST})",
             [EXPERT, as_list(ids), as_list(ids)],
         )

@@ -30,8 +30,8 @@ def verify(
 ) -> Judgement:
     """`other` is a library whose experts stand in for ours. `step` hears of each stage as it begins."""
     outside = outside_state(lib, settings)
-    if other is None and (judgement := recall(lib, outside + files_state(lib))):
-        return judgement
+    if other is None and (remembered := recall(lib, outside + files_state(lib))):
+        return remembered
     # If another program writes while we learn, learn again, and this time hold it off.
     for locked in (False, True):
         version = data_version(lib)

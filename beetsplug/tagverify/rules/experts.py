@@ -29,7 +29,6 @@ class Coverage:
 class Candidate:
     album: int
     tags: list[str]
-    artist_albums: int
 
 
 def coverage(case: Case) -> list[Coverage]:
@@ -94,9 +93,5 @@ def suggest(case: Case, judgement: Judgement, count: int, allowed: Ints) -> list
             continue
         own = held[album]
         experts[own] += 1
-        chosen.append(
-            Candidate(
-                album, [tokens.names[t] for t in own[own < len(tokens)]], int(uses[own[own >= len(tokens)]].max())
-            )
-        )
+        chosen.append(Candidate(album, [tokens.names[token] for token in own[own < len(tokens)]]))
     return chosen

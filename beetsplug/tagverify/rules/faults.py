@@ -40,7 +40,7 @@ class Speller:
         pieces = {name: self.pieces(name) for name in names}
         if new := {fold(piece) for held in pieces.values() for piece in held} - self.meant.keys():
             self.meant |= dict.fromkeys(new, "") | find_typos(self.albums, self.genres, only=sorted(new))
-        found = {}
+        found: dict[str, str] = {}
         for name, held in pieces.items():
             for piece in held:
                 if key := self.meant[fold(piece)]:

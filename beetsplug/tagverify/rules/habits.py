@@ -49,6 +49,10 @@ class Habits:
         self.artist.note(claims, artist, artist["voters"], album["sole"] & ~said["album"].speaks)
         self.album.note(claims, album, album["voters"] - 1, album["sole"])
 
+    def broken(self, claims: Ints) -> Mask:
+        broken: Mask = self.artist.breaks[claims] | self.album.breaks[claims]
+        return broken
+
     def sure_tags(self, odds: Floats) -> Ints:
         tags: Ints = np.maximum(self.artist.sure_tags(odds), self.album.sure_tags(odds))
         return tags

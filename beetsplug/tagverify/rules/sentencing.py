@@ -90,6 +90,8 @@ class Sentencing:
         answering = (leading >= 0) & (unit_odds < JUNK_ODDS)
         np.maximum.at(odds, entries[leading[answering]], unit_odds[answering])
         flags, sure = flag_of(odds), findings.habits.sure_tags(findings.odds)
+        # Where such breaks are common the model takes them for the library's way, but each is still worth a look.
+        flags[(flags < Flag.GTA) & worded & self.found(findings.lonely)] = Flag.GTA
         charges = {
             claim: Charge(Flag.GTA, findings.expert_reasons[self.place[claim]]) for claim in self.overruled.tolist()
         }

@@ -44,7 +44,8 @@ class Unweighted:
         )
         if not len(mined):
             advice = (
-                f"Lower paper.min_support ({settings.min_support:g}) or paper.min_confidence ({settings.min_confidence:g})"
+                f"Lower paper.min_support ({settings.min_support:g})"
+                f" or paper.min_confidence ({settings.min_confidence:g})"
                 if transactions.sizes.max() > 1
                 else "A rule needs two tags on one track: add moods or list more tagverify.fields"
             )
@@ -135,12 +136,13 @@ class Unweighted:
         mined = self.mined
         if about is not None:
             named = [token for token, (_, key) in enumerate(self.keys) if key in about]
-            mined = mined.where(np.isin(np.hstack([mined.antecedents, mined.consequents]), named).any(axis=1))
-        names = list(map(labelled, self.keys, self.names))
-        return [
-            Rule(*(tuple(names[token] for token in side) for side in rule[:2]), *rule[2:], *self.counts(rule)[::-1])
-            for rule in islice(mined, most)
-        ]
+            mined = mined.where(np.any(np.isin(np.hstack([mined.antecedents, mined.consequents]), named), axis=1))
+        return list(map(self.readable, islice(mined, most)))
+
+    def readable(self, rule: mining.Rule) -> Rule:
+        given, implied = (tuple(labelled(self.keys[token], self.names[token]) for token in side) for side in rule[:2])
+        agreeing, holding = self.counts(rule)
+        return Rule(given, implied, rule.support, rule.confidence, rule.lift, holding, agreeing)
 
     def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
         return {"keys": self.keys, "names": self.names, "experts": self.experts, "gray": self.gray}, self.mined.arrays()

@@ -80,13 +80,15 @@ class Findings:
     """Some source had something to go on."""
     overruled: Mask
     """The artist has expert albums, and this tag is near none of theirs."""
+    lonely: Mask
+    """It breaks a habit, and nothing else by the artist or on the release is like it."""
     reasons: dict[int, Reason] = field(default_factory=dict)
     expert_reasons: dict[int, Reason] = field(default_factory=dict)
 
 
 def gather(case: Case, model: Model, wanted: Mask | None = None) -> Findings:
     size = len(case.sheet.claims)
-    found = Findings(np.zeros(size), Habits(size), *np.zeros((2, size), bool))
+    found = Findings(np.zeros(size), Habits(size), *np.zeros((3, size), bool))
     for weighed in weigh(case, model, wanted):
         batch, said = weighed.batch, weighed.testimonies
         claims, sources, strongest = batch.claims, list(said), weighed.strongest_objections()
@@ -96,7 +98,10 @@ def gather(case: Case, model: Model, wanted: Mask | None = None) -> Findings:
         overruled = said["experts"].speaks & ~said["experts"].facts["akin"] & batch.witnesses.genres
         found.overruled[claims] = overruled
         found.habits.note(claims, said)
-        for place in np.flatnonzero((weighed.odds >= WORTH_WORDING) & (strongest >= 0)).tolist():
+        found.lonely[claims] = found.habits.broken(claims) & ~agreeing & ~said["artist"].facts["akin"]
+        for place in np.flatnonzero(
+            ((weighed.odds >= WORTH_WORDING) | found.lonely[claims]) & (strongest >= 0)
+        ).tolist():
             found.reasons[int(claims[place])] = weighed.objection(sources[strongest[place]], place)
         for place in np.flatnonzero(overruled).tolist():
             found.expert_reasons[int(claims[place])] = weighed.objection("experts", place)

@@ -54,7 +54,7 @@ class Weighted:
         return replace(judgement, rules=self.rules(catalog, most=STRONGEST_RULES))
 
     def typos(self, case: Case) -> dict[int, str]:
-        found = {}
+        found: dict[int, str] = {}
         for field, start in zip(case.tokens.judged, case.tokens.starts.tolist(), strict=False):
             names = {
                 name: token for token, name in enumerate(case.tokens.tags[field].names, start) if not case.junk[token]

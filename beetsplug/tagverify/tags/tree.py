@@ -32,7 +32,8 @@ def ancestors() -> dict[str, frozenset[str]]:
 
     def walk(nodes: list[Any], above: frozenset[str]) -> None:
         for node in nodes:
-            for name, children in node.items() if isinstance(node, dict) else [(node, [])]:
+            branches: dict[str, Any] = node if isinstance(node, dict) else {node: []}
+            for name, children in branches.items():
                 key = fold(str(name))
                 found[key] = found.get(key, frozenset()) | above
                 walk(children or [], above | {key})
