@@ -9,8 +9,8 @@ from __future__ import annotations
 import argparse
 import os
 import random
-import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -21,8 +21,25 @@ from tests.samples import write_audio
 
 from .datasets import Sandbox, Track, read_tracks
 
-IMPORTED_ALBUMS = 50
-QUIET = ("-y", "-W", "-M")
+IMPORTED_ALBUMS = 12
+TIMED_BEET = """
+import sys, time
+from beets import plugins
+from beets.ui import main
+
+spent, send = [], plugins.send
+
+def timed(event, **given):
+    start = time.perf_counter()
+    results = send(event, **given)
+    if event in ("library_opened", "import_task_files", "cli_exit"):
+        spent.append(time.perf_counter() - start)
+    return results
+
+plugins.send = timed
+main(["-c", "unthreaded.yaml", *sys.argv[1:]])
+print(sum(spent))
+"""
 
 
 def tracks_of(base: list[Track], tags: int) -> Iterator[Track]:
@@ -54,19 +71,20 @@ def timed(sandbox: Sandbox, *args: object) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def added_by_plugin(sandbox: Sandbox, *args: object, repeats: int = 3) -> float:
-    """The best time with the plugin less the best without, each from the same database."""
-    saved = shutil.copy2(sandbox.database, sandbox.home / "saved.db")
-    best = []
-    for switch in ([], ["-P", "tagverify"]):
-        runs = []
-        for _ in range(repeats):
-            runs.append(timed(sandbox, *switch, *args)[0])
-            if args[0] != "ls":
-                shutil.copy2(saved, sandbox.database)
-                os.sync()
-        best.append(min(runs))
-    return best[0] - best[1]
+def in_hooks(sandbox: Sandbox, *args: object) -> float:
+    """Seconds spent in the plugin's listeners. beets' own work is too long and uneven to subtract."""
+    # With threads, a listener's time would include waiting for beets' other stages.
+    (sandbox.home / "unthreaded.yaml").write_text("threaded: no")
+    command = [sys.executable, "-c", TIMED_BEET, *map(str, args)]
+    done = subprocess.run(
+        command, env=sandbox.environment, cwd=sandbox.home, capture_output=True, text=True, check=True
+    )
+    return float(done.stdout.splitlines()[-1])
+
+
+def added_to_start(sandbox: Sandbox) -> float:
+    pairs = [[timed(sandbox, *off, "ls", "id:1")[0] for off in ([], ["-P", "tagverify"])] for _ in range(20)]
+    return min(on for on, _ in pairs) - min(off for _, off in pairs)
 
 
 def measure(sandbox: Sandbox, sample: list[Track], listing: bool) -> Iterator[tuple[str, str]]:
@@ -91,11 +109,12 @@ def measure(sandbox: Sandbox, sample: list[Track], listing: bool) -> Iterator[tu
         for n in range(1, 11):
             tags = {"artist": track["artist"], "album": f"New {number}", "title": str(n), "genres": track["genres"]}
             write_audio(sandbox.home / "new" / str(number) / f"{n}.flac", 0.1, **tags)
-    one, many = (added_by_plugin(sandbox, "import", "-AqCW", sandbox.home / "new" / part) for part in ("0", ""))
-    yield "added to a start", f"{1000 * added_by_plugin(sandbox, 'ls', 'id:1', repeats=15):.0f} ms"
+    first, *others = sorted((sandbox.home / "new").iterdir())
+    one, many = (in_hooks(sandbox, "import", "-AqCW", *folders) for folders in ([first], others))
+    yield "added to a start", f"{1000 * added_to_start(sandbox):.0f} ms"
     yield "added to an import, once", f"{one:.2f} s"
-    yield "added to an import, an album", f"{1000 * (many - one) / (len(sample) - 1):.0f} ms"
-    yield "added to modify", f"{added_by_plugin(sandbox, 'modify', *QUIET, 'id:1', 'genres=jazz'):.2f} s"
+    yield "added to an import, an album", f"{1000 * (many - one) / (len(others) - 1):.0f} ms"
+    yield "added to modify", f"{in_hooks(sandbox, 'modify', '-yWM', 'id:1', 'genres=jazz'):.2f} s"
     yield row("tagverify, after a change", "tagverify")
     yield row("tagfix --yes -W", "tagfix", "--yes", "-W")
     yield row("tagundo", "tagundo", "--yes")

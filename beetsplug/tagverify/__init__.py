@@ -29,7 +29,8 @@ class TagVerifyPlugin(BeetsPlugin):
         self.early_import_stages = [hooks.import_stage]
         self.register_listener("library_opened", hooks.library_opened)
         self.register_listener("import_task_files", hooks.import_task_files)
-        self.register_listener("cli_exit", hooks.cli_exit)
+        # First, so that smartplaylist and its like see the fresh verdicts.
+        self.listeners["cli_exit"].insert(0, hooks.cli_exit)
         # Auto-tagging writes from inside another listener, and the wrapper of register_listener cannot nest.
         self.listeners["write"].append(hooks.write)
 

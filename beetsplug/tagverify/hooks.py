@@ -108,7 +108,7 @@ class Hooks:
         with self.never_stopping("keeping the file's mood"):
             guard_mood(path, tags)
 
-    def cli_exit(self, lib: Library) -> None:
+    def cli_exit(self, **_: object) -> None:
         if not self.watcher:
             return
         changed, left = (self.watcher.changed - self.unchecked, set() if self.unchecked else set(self.watcher.left))

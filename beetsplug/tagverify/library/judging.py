@@ -89,9 +89,8 @@ def require_tags(catalog: Catalog) -> None:
         raise Refusal("the library is empty. Add music with `beet import`.")
     for field, column in catalog.tags.items():
         if field != MOOD and field not in Item._fields and not column.filled.any():
-            raise Refusal(
-                f"tagverify.fields lists {field}, which no track has; {nearest(field, [MOOD, *Item._fields], 'remove it')}"
-            )
+            advice = nearest(field, [MOOD, *Item._fields], "remove it")
+            raise Refusal(f"tagverify.fields lists {field}, which no track has; {advice}")
     if not any(column.filled.any() for column in catalog.tags.values()):
         raise Refusal(
             f"no track has {' or '.join(catalog.tags)}, so there is nothing to check."

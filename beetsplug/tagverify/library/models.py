@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from ..catalog import Catalog
 from ..rules.case import Sound
-from ..rules.unweighted import Unweighted
 from ..rules.weighted import Weighted
 from .cache import cache_folder, load_arrays, save_arrays
 from .features import cached_features
@@ -16,11 +15,13 @@ from .features import cached_features
 if TYPE_CHECKING:
     from beets.library import Library
 
+    from ..rules.unweighted import Unweighted
     from ..settings import Settings
+
+    Method = Weighted | Unweighted
 
 VERSION = 1
 """Raise it when the arrays, or the evidence that the weights are for, change."""
-Method = Weighted | Unweighted
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,17 @@ def sound_of(lib: Library, settings: Settings, catalog: Catalog) -> Sound | None
     return Sound(catalog.rows_of(ids), features) if len(ids) else None
 
 
+def paper_method() -> type[Unweighted]:
+    """Imported on demand, since every import and edit pays for what this module loads."""
+    from ..rules.unweighted import Unweighted
+
+    return Unweighted
+
+
 def learn_method(catalog: Catalog, settings: Settings, sound: Sound | None = None) -> Method:
-    return Unweighted.learn(catalog, settings.paper) if settings.method == "paper" else Weighted.learn(catalog, sound)
+    if settings.method == "paper":
+        return paper_method().learn(catalog, settings.paper)
+    return Weighted.learn(catalog, sound)
 
 
 def save_model(lib: Library, settings: Settings, stored: Stored) -> None:
@@ -57,5 +67,5 @@ def load_model(lib: Library, settings: Settings) -> Stored | None:
     loaded = load_arrays(model_file(lib), version=VERSION, settings=settings.signature)
     if loaded is None:
         return None
-    kind = Unweighted if settings.method == "paper" else Weighted
+    kind = paper_method() if settings.method == "paper" else Weighted
     return Stored(kind.unpack(*loaded), loaded[0]["tracks"])

@@ -28,8 +28,8 @@ CONTEXT_FIELDS = ("label", "style")
 END, GAP = "\ufdd0\x1e".encode(), "\ufdd0\x1f"
 MOST_TAGS, LONGEST_TEXT = 1000, 100_000
 """In one field of one track."""
-IDENTITY = ("nullif(album_id, 0)", "artist", "albumartist", "album")
-ABOUT = (*IDENTITY, "CAST(iif(original_year > 0, original_year, year) AS INTEGER)", "iif(album_id, '', title)")
+YEAR = "CAST(iif(original_year > 0, original_year, year) AS INTEGER)"
+ABOUT = ("nullif(album_id, 0)", "artist", "albumartist", "album", YEAR, "iif(album_id, '', title)")
 Run = Callable[[str, Sequence[Any]], Sequence[Any]]
 Texts = tuple[Ints, list[str]]
 """A code for each track, and the text of each code."""
@@ -56,18 +56,6 @@ def read_other_library(path: str, settings: Settings) -> Catalog:
         raise Refusal(f"cannot read {path} as a beets library: {error}") from None
 
 
-def read_identities(lib: Library, ids: Ints | None = None) -> tuple[Ints, Ints]:
-    """Item ids, and for each a hash of its artist's key, of its album, and of its album's title."""
-    with lib.transaction() as tx:
-        found, [(codes, rows)] = Reader(tx.query, ids).columns([IDENTITY])
-    hashes = []
-    for row in rows:
-        album_id, artist, album_artist, title = row.split(GAP)
-        album = album_id or row
-        hashes.append((hash(artist_key(artist, album_artist) or album), hash(album), hash(release_key(title) or album)))
-    return found, np.array(hashes, np.int64).reshape(-1, 3)[codes].T
-
-
 class Reader:
     def __init__(self, run: Run, ids: Ints | None = None) -> None:
         self.run = run
@@ -76,9 +64,10 @@ class Reader:
 
     def columns(self, groups: Sequence[Sequence[str]]) -> tuple[Ints, list[Texts]]:
         """Item ids, and for each group of expressions their values joined by `GAP`."""
+        cells = [f"{joined(group)} AS c{place}" for place, group in enumerate(groups)]
         [(ids, *blobs)] = self.run(
-            f"SELECT group_concat(id), {', '.join(map(concatenated, groups))}"
-            f" FROM (SELECT * FROM items WHERE id {self.filter} ORDER BY id)",
+            f"SELECT group_concat(id), {', '.join(concatenated(f'c{place}') for place in range(len(groups)))}"
+            f" FROM (SELECT id, {', '.join(cells)} FROM items WHERE id {self.filter} ORDER BY id)",
             self.values,
         )
         return numbers(ids), list(map(decoded, blobs))
@@ -129,7 +118,7 @@ class Reader:
         self, table: str, fields: Sequence[str], owners: str, values: Sequence[Any]
     ) -> dict[str, tuple[Ints, Texts]]:
         rows = self.run(
-            f"SELECT key, group_concat(entity_id), {concatenated(['value'])} FROM {table}"
+            f"SELECT key, group_concat(entity_id), {concatenated(joined(['value']))} FROM {table}"
             f" WHERE +key {IN_LIST} AND entity_id {owners} GROUP BY key",
             [as_list(fields), *values],
         )
@@ -157,9 +146,12 @@ def placed(rows: list[list[str]], codes: Ints) -> dict[str, Any]:
     }
 
 
-def concatenated(expressions: Sequence[str]) -> str:
-    joined = f" || '{GAP}' || ".join(f"ifnull({expression}, '')" for expression in expressions)
-    return f"CAST(group_concat({joined} || x'{END.hex()}', '') AS BLOB)"
+def joined(expressions: Sequence[str]) -> str:
+    return f" || '{GAP}' || ".join(f"ifnull({expression}, '')" for expression in expressions)
+
+
+def concatenated(expression: str) -> str:
+    return f"CAST(group_concat({expression} || x'{END.hex()}', '') AS BLOB)"
 
 
 def refuse_oversized(field: str, texts: Texts, ids: Ints) -> None:

@@ -99,9 +99,8 @@ def gather(case: Case, model: Model, wanted: Mask | None = None) -> Findings:
         found.overruled[claims] = overruled
         found.habits.note(claims, said)
         found.lonely[claims] = found.habits.broken(claims) & ~agreeing & ~said["artist"].facts["akin"]
-        for place in np.flatnonzero(
-            ((weighed.odds >= WORTH_WORDING) | found.lonely[claims]) & (strongest >= 0)
-        ).tolist():
+        doubtful = (weighed.odds >= WORTH_WORDING) | found.lonely[claims]
+        for place in np.flatnonzero(doubtful & (strongest >= 0)).tolist():
             found.reasons[int(claims[place])] = weighed.objection(sources[strongest[place]], place)
         for place in np.flatnonzero(overruled).tolist():
             found.expert_reasons[int(claims[place])] = weighed.objection("experts", place)

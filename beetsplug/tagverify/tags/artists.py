@@ -46,10 +46,12 @@ PARTNER = re.compile(r"\s*(?:[,;/&+]|\s(?:and|with|vs|x)\b)", re.IGNORECASE)
 @lru_cache(maxsize=1 << 16)
 def artist_key(artist: str, album_artist: str) -> str:
     """The track's artist without guests, else the album's. Empty for "Various Artists" and its like."""
-    if album_artist and artist.startswith(album_artist) and PARTNER.match(artist, len(album_artist)):
-        artist = album_artist
-    keys = (fold(ARTICLE.sub("", GUEST.sub("", name).strip())) for name in (artist, album_artist))
-    return next((key for key in keys if key not in NOBODY), "")
+    if artist != album_artist and artist.startswith(album_artist) and PARTNER.match(artist, len(album_artist)):
+        artist = album_artist or artist
+    for name in (artist, album_artist):
+        if (key := fold(ARTICLE.sub("", GUEST.sub("", name).strip()))) not in NOBODY:
+            return key
+    return ""
 
 
 def release_key(title: str) -> str:
