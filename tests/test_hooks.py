@@ -38,6 +38,24 @@ def test_an_import_warns_once_for_a_doubtful_album_and_not_for_a_sound_one(beet)
     assert (verdicts(beet), verdicts(beet, "album:Fine")) == ({"pta"}, {"sta"})
 
 
+def test_an_album_that_later_ones_contradict_is_named_at_the_end(beet):
+    beet.configure(threaded=False)
+    folders = [files(beet, "Metal" if n == 0 else "Jazz", f"Album {n}", "Newcomer") for n in range(5)]
+    assert warnings(beet.run("import", "-Aq", *folders))[-1].startswith("Newcomer - Album 0: pta, Metal: 4 of")
+
+
+@pytest.mark.parametrize(
+    ("change", "after"), [(["^artist:Solo", "genres=Metal"], "sta"), (["artist:Solo", "album=Else"], "zta")]
+)
+def test_albums_of_one_title_and_year_are_judged_again_together(beet, change, after):
+    for artist in range(14):
+        beet.add(album(f"Guest {artist}" if artist else "Solo", "Sampler", "Folk" if artist else "Metal", year=2001))
+    beet.run("tagverify")
+    assert verdicts(beet, "artist:Solo") <= {"pta", "gta"}
+    beet.run("modify", *QUIET, "album:Sampler", *change)
+    assert verdicts(beet, "artist:Solo") == {after}
+
+
 def test_singletons_are_checked(beet):
     [line] = warnings(beet.run("import", "-Aqs", files(beet, "Metalcore") / "1.flac"))
     assert line.startswith("Jazz Band 1 - Odd 1: pta, Metalcore")
@@ -132,12 +150,12 @@ def test_the_artists_other_albums_follow(beet, command):
     assert verdicts(beet, "album:Right") <= {"sta", "zta"}
 
 
-def test_without_a_model_an_edit_still_drops_the_verdict(beet):
+def test_without_a_model_an_edit_still_drops_the_verdicts_that_it_touches(beet):
     beet.run("tagverify")
     (beet.home / "library.db.tagverify" / "model.npz").unlink()
     beet.run("modify", *QUIET, "id:1", "mood=Calm")
-    assert 1 not in beet.field("tagverify")
-    assert 2 in beet.field("tagverify")
+    assert verdicts(beet, "artist:Jazz Band 1") == {"$tagverify"}
+    assert verdicts(beet, "artist:Jazz Band 2") == {"sta"}
     assert beet.sql("SELECT name FROM sqlite_master WHERE type = 'trigger'") == []
 
 

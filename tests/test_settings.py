@@ -38,6 +38,7 @@ def test_settings_as_people_type_them(text, expected):
         ("yes", "tagverify must be a section"),
         ("feilds: [mood]", "did you mean fields?"),
         ("min_support: 0.1", "belongs under paper"),
+        ("paper: {method: paper}", "one level up"),
         ("fields: []", "tagverify.fields"),
         ("fields: [path]", "cannot judge path"),
         ("auto: perhaps", "tagverify.auto must be yes or no"),

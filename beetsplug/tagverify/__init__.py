@@ -5,6 +5,8 @@ Every `beet` command imports this module, so it imports nothing heavy.
 
 from __future__ import annotations
 
+import json
+from dataclasses import asdict
 from functools import cache
 
 from beets import config
@@ -24,6 +26,8 @@ class TagVerifyPlugin(BeetsPlugin):
 
     def __init__(self) -> None:
         super().__init__("tagverify")
+        # Through JSON, as `beet config` cannot print tuples.
+        self.config.add(json.loads(json.dumps(asdict(Settings()))))
         self.settings = cache(read_settings)
         hooks = Hooks(self.settings, self._log)
         self.early_import_stages = [hooks.import_stage]

@@ -49,7 +49,7 @@ class Catalog:
     album_ids: Ints
     """beets' album id; 0 for a singleton."""
     album: Ints
-    """Index into `album_names`. A singleton, with any duplicates of it, is an album of its own."""
+    """Index into `album_names`. Singletons of one artist and album title are one album; others are one each."""
     album_names: Sequence[str]
     release: Ints
     """Shared by the albums of one title and year, such as a compilation filed under each of its artists."""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from .library.autotag import AutoTagger
     from .library.checking import Checker
+    from .rules.verdicts import Judgement
 
 
 class Hooks:
@@ -29,6 +30,9 @@ class Hooks:
         self.watcher: Watcher | None = None
         self.unchecked: set[int] = set()
         """Items that were imported with `auto` off."""
+        self.checked: set[int] = set()
+        self.unreported: set[int] = set()
+        """Those of the checked items that no warning has named."""
         self.warned: set[str] = set()
 
     def warn(self, line: str) -> None:
@@ -96,11 +100,17 @@ class Hooks:
             if not self.settings().auto:
                 self.unchecked.update(ids)
             elif judgement := self.checker.check_imported(np.array(ids, np.int64)):
-                if self.watcher:
-                    self.watcher.changed.update(ids)
-                for worst, *others in judgement.by_album():
-                    more = f" (and {len(others)} more)" if others else ""
-                    self.warn(f"{worst.name}: {worst.flag.code}, {worst.why}{more}")
+                self.checked.update(ids)
+                self.unreported.update(ids)
+                self.report(judgement)
+
+    def report(self, judgement: Judgement) -> None:
+        """One line for each doubtful album of this import, once."""
+        for worst, *others in judgement.by_album():
+            if self.unreported.intersection(worst.ids):
+                self.unreported.difference_update(judgement.ids[judgement.albums == worst.album].tolist())
+                more = f" (and {len(others)} more)" if others else ""
+                self.warn(f"{worst.name}: {worst.flag.code}, {worst.why}{more}")
 
     def write(self, path: bytes, tags: Mapping[str, Any], **_: object) -> None:
         from .library.moods import guard_mood
@@ -111,9 +121,12 @@ class Hooks:
     def cli_exit(self, **_: object) -> None:
         if not self.watcher:
             return
-        changed, left = (self.watcher.changed - self.unchecked, set() if self.unchecked else set(self.watcher.left))
+        changed = (self.watcher.changed | self.checked) - self.unchecked
+        left = set() if self.unchecked else set(self.watcher.left)
         if changed or left:
             import numpy as np
 
+            # An album can fall into doubt through others that were imported after it.
             with self.never_stopping("checking the edited tracks"):
-                self.checker.refresh(np.array(sorted(changed), np.int64), left)
+                if judgement := self.checker.refresh(np.array(sorted(changed), np.int64), left):
+                    self.report(judgement)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping
@@ -93,6 +94,8 @@ def section(name: str, values: Any, parsers: Mapping[str, Parser]) -> dict[str, 
         if key not in parsers:
             if homes := [home for home, kind in SECTIONS.items() if key in kind.__annotations__]:
                 raise Refusal(f"{name}.{typed} belongs under {homes[0]}:")
+            if key in Settings.__annotations__:
+                raise Refusal(f"{name}.{typed} belongs one level up, directly under tagverify:")
             raise Refusal(f"there is no setting {name}.{typed}; {nearest(key, parsers)}")
         if value is not None:
             parsed[key] = parsers[key](f"{name}.{key}", value)
@@ -105,7 +108,7 @@ def nearest(word: str, options: Collection[str], otherwise: str = "") -> str:
 
 
 def wrong(name: str, value: Any, wanted: str) -> Refusal:
-    return Refusal(f"{name} must be {wanted}, not {dict(value) if isinstance(value, Mapping) else value!r}")
+    return Refusal(f"{name} must be {wanted}, not {json.dumps(value, default=str, ensure_ascii=False)}")
 
 
 def switch(name: str, value: Any) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 # Controls, line breaks, direction overrides, and the surrogates that stand for undecodable bytes.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -15,3 +16,8 @@ def printable(text: str) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def album_query(album_id: int, items: Iterable[int]) -> str:
+    """A query for an album, or for singletons. It holds ids alone, so no name or tag can reach a shell."""
+    return f"album_id:{album_id}" if album_id else " , ".join(f"id:{item}" for item in items)

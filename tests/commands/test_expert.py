@@ -24,7 +24,10 @@ def test_marks_and_unmarks(beet):
     assert len(beet.field("tagverify_expert")) == 3
 
 
-@pytest.mark.parametrize("args", [["--remove"], ["--remove", ""], ["nothing-like-it"], ["--suggest", "0"]])
+@pytest.mark.parametrize(
+    "args",
+    [["--remove"], ["--remove", ""], ["nothing-like-it"], ["--suggest", "0"], ["Jazz,"], [",", "Jazz"], ["year+"]],
+)
 def test_bad_requests_change_nothing(beet, args):
     beet.run("tagexpert", "id:1")
     beet.run("tagexpert", *args, status=1)

@@ -24,7 +24,7 @@ def test_lists_rules_for_and_against_with_true_counts(beet):
     assert (for_it["agreeing"], for_it["holding"], for_it["support"]) == (12, 36, pytest.approx(12 / 72))
     assert (against["agreeing"], against["confidence"]) == (0, 0)
     assert against["lift"] < 1 < for_it["lift"]
-    assert found["artist has Jazz", "Jazz"]["confidence"] == 1
+    assert found["Jazz on the artist's other albums", "Jazz"]["confidence"] == 1
     assert "against  mood:Loud → Jazz" in beet.run("tagrules", "Jazz").stdout
 
 

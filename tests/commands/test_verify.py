@@ -111,7 +111,7 @@ def test_two_runs_at_once_agree(beet, wrong):
     [
         ([], [], "the library is empty"),
         (album("A", "B"), [], "no track has genres or mood"),
-        (album("A", "B", "Rock"), ["artist:Z"], "no track matches artist:Z"),
+        (album("A", "B", "Rock"), ["Crosby,"], "a comma with nothing on one side"),
         (album("A", "B", "Rock"), ["year:soon"], "soon"),
         (album("A", "B", "Rock"), ["--method", "papr"], "did you mean paper?"),
         (album("A", "B", "Rock"), ["--method", "paper"], "beet tagexpert"),
@@ -123,6 +123,23 @@ def test_two_runs_at_once_agree(beet, wrong):
 def test_bad_input_is_named(beet, tracks, args, message):
     beet.add(tracks)
     assert message in beet.run("tagverify", *args, status=1).stderr
+
+
+def test_queries_that_match_nothing_are_named_and_are_no_error(beet, wrong):
+    beet.configure(tagverify={"expert_query": "ratng:5"})
+    done = beet.run("tagverify", "--json", "tagverify:gta")
+    assert done.stdout == ""
+    assert "ratng:5" in done.stderr
+    assert "No track matches tagverify:gta" in done.stderr
+
+
+def test_a_stray_track_is_named(beet, wrong):
+    beet.sql("UPDATE items SET genres = 'Other' WHERE id = 2")
+    assert "Jazz 1.1 (1 track: Track 2)" in beet.run("tagverify").stdout
+
+
+def test_the_defaults_show_in_beets_config(beet):
+    assert "gray_range: [-2, 0]" in beet.run("config", "--default").stdout
 
 
 def test_a_misspelled_field_is_named(beet, wrong):
@@ -151,9 +168,9 @@ def test_tags_cannot_drive_the_terminal(beet):
 
 
 def test_text_that_is_not_utf8_is_junk(beet, wrong):
-    beet.sql("UPDATE items SET artist = CAST(x'41ff42fe' AS TEXT), genres = CAST(x'52ff' AS TEXT) WHERE id = 20")
+    beet.sql("UPDATE items SET artist = CAST(x'41ff42fe' AS TEXT), genres = CAST(x'52ff' AS TEXT) WHERE id IN (20, 21)")
     beet.run("tagverify")
-    assert flagged(beet) == [20, *wrong]
+    assert flagged(beet) == [20, 21, *wrong]
     assert "garbled" in beet.field("tagverify_why")[20]
 
 
@@ -183,6 +200,7 @@ def test_another_librarys_experts_judge_the_tags_that_both_know(beet, tmp_path, 
     theirs = Sandbox(tmp_path)
     shutil.copy(empty_database, theirs.database)
     theirs.add(tidy_tracks())
+    theirs.run("tagexpert", "album:Jazz 1.1")
     before = theirs.database.read_bytes()
     wrong, right = beet.add(album("Jazz Band 1", "X", "Metal")), beet.add(album("Jazz Band 2", "Y", "Jazz"))
     unshared = beet.add(album("Jazz Band 3", "Z", "Polka"))

@@ -45,6 +45,12 @@ def test_strays_that_follow_a_pattern_are_still_worth_a_look(beet):
     assert [place for place, flag in enumerate(flags) if flag != "sta"] == list(strays)
 
 
+def test_an_album_imported_as_singletons_does_not_vouch_for_itself(beet):
+    beet.add([{**track, "album": ""} for track in album("Jazz Band 1", "", "Metal", tracks=8)])
+    beet.sql("UPDATE items SET album = 'Loose', year = 1999")
+    assert judge(beet, [], tidy_tracks())[1] == ["Metal: 4 of this artist's 4 other albums are Jazz"]
+
+
 def test_one_tag_too_many(beet):
     flags, [why] = judge(beet, album("Jazz Band 1", "More", "Jazz", "Techno"))
     assert set(flags) <= {"pta", "gta"}

@@ -13,7 +13,7 @@ LANDMARKS = 2000
 
 
 class Auto(Classifier):
-    """Its scores are probabilities, and it chooses the tags that are likelier than not."""
+    """Its scores are probabilities, and it chooses the tags that are likely for their kind."""
 
     def fit(self, features: Floats, labels: Bools, groups: Ints | None = None) -> Self:
         artists = np.arange(len(features)) if groups is None else np.unique(groups, return_inverse=True)[1]
@@ -23,10 +23,23 @@ class Auto(Classifier):
         votes = artist_votes(artists)
         space = Space.fit(features, sample(votes, LANDMARKS, self.seed))
         self._ridge = Ridge.fit(space, features, labels, folds, votes)
-        self._calibration = Calibration.fit(self._ridge.judge(features, folds).values, labels, votes)
+        held_out = self._ridge.judge(features, folds).values
+        self._calibration = Calibration.fit(held_out, labels, votes)
+        self._thresholds = thresholds(self._calibration(held_out))
         return self
 
     def predict(self, features: Floats) -> Prediction:
         scores = self._ridge.judge(features, np.full(len(features), UNSEEN))
         probabilities = self._calibration(scores.values)
-        return Prediction(probabilities, probabilities > 0.5)
+        return Prediction(probabilities, probabilities > self._thresholds)
+
+
+def thresholds(probabilities: Floats) -> Floats:
+    """For each tag, midway between the cut that makes fewest mistakes, 0.5, and the one with the best F1.
+
+    For calibrated probabilities the latter is half the best F1 that they promise.
+    """
+    found = np.cumsum(-np.sort(-probabilities, axis=0), axis=0)
+    best_f1 = np.max(2 * found / (found[-1] + np.arange(1, len(found) + 1)[:, None]), axis=0)
+    cuts: Floats = (0.5 + best_f1 / 2) / 2
+    return cuts

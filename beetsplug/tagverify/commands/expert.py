@@ -19,6 +19,7 @@ from ..library.reading import read_catalog
 from ..library.selection import select
 from ..rules.case import Case
 from ..rules.experts import coverage, suggest
+from ..text import album_query
 from .output import plural, print_json, printable, say, stages, table
 from .verdict_list import SHOWN_ALBUMS, doubt_lines, doubt_row
 
@@ -50,6 +51,8 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
         raise Refusal("--remove needs a query, and no --suggest. To unmark all, use the query tagverify_expert:1")
     if opts.suggest is not None and opts.suggest < 1:
         raise Refusal("--suggest needs a number of albums, such as 20")
+    if args and all(part.endswith(("+", "-")) and ":" not in part for part in args):
+        raise Refusal(f"`{' '.join(args)}` is a sort order, which would match everything")
     ids = select(lib, args, opts.album)
     if args and not len(ids):
         raise Refusal(f"no {'album' if opts.album else 'track'} matches {' '.join(args)}")
@@ -71,14 +74,13 @@ def change_marks(lib: Library, settings: Settings, ids: Ints, opts: Values) -> N
         print_json(*({"id": item, "expert": not opts.remove} for item in catalog.ids.tolist()))
         return
     names = [printable(catalog.album_names[album]) for album in np.unique(catalog.album).tolist()]
-    verb = (
-        ("Would unmark" if opts.remove else "Would mark") if opts.pretend else "Unmarked" if opts.remove else "Marked"
-    )
+    if not names:
+        say("None of those tracks is an expert.")
+        return
+    verb = "unmark" if opts.remove else "mark"
+    verb = f"Would {verb}" if opts.pretend else f"{verb.capitalize()}ed"
     shown = names if opts.pretend or len(names) <= SHOWN_ALBUMS else [*names[:SHOWN_ALBUMS], "..."]
-    say(
-        f"{verb} {plural(len(catalog), 'track')} on {plural(len(names), 'album')}{':' if names else '.'}",
-        *(f"  {name}" for name in shown),
-    )
+    say(f"{verb} {plural(len(catalog), 'track')} on {plural(len(names), 'album')}:", *(f"  {name}" for name in shown))
 
 
 def examine(lib: Library, settings: Settings, catalog: Catalog, trust_experts: bool) -> tuple[Case, Judgement]:
@@ -108,8 +110,8 @@ def show_suggestions(lib: Library, settings: Settings, ids: Ints, opts: Values) 
 
 
 def query_for(catalog: Catalog, album: int) -> str:
-    row = np.argmax(catalog.album == album)
-    return f"album_id:{catalog.album_ids[row]}" if catalog.album_ids[row] else f"id:{catalog.ids[row]}"
+    rows = np.flatnonzero(catalog.album == album)
+    return album_query(int(catalog.album_ids[rows[0]]), catalog.ids[rows].tolist())
 
 
 def show_coverage(lib: Library, settings: Settings, opts: Values) -> None:
@@ -124,10 +126,10 @@ def show_coverage(lib: Library, settings: Settings, opts: Values) -> None:
         print_json(*map(asdict, coverage(case)))
         print_json(*({"album": doubt.name, "ids": doubt.ids, **doubt_row(doubt)} for doubt in judgement.doubts))
     else:
-        say(*coverage_lines(case, judgement))
+        say(*coverage_lines(lib, case, judgement))
 
 
-def coverage_lines(case: Case, experts: Judgement) -> Iterator[str]:
+def coverage_lines(lib: Library, case: Case, experts: Judgement) -> Iterator[str]:
     albums, share = len(np.unique(experts.albums)), len(experts.ids) / len(case.catalog)
     yield f"Experts: {plural(len(experts.ids), 'track')} on {plural(albums, 'album')}, {share:.1%} of the library."
     for field in coverage(case):
@@ -143,6 +145,6 @@ def coverage_lines(case: Case, experts: Judgement) -> Iterator[str]:
         else "No expert album contradicts the rest."
     )
     for doubts in doubtful[:SHOWN_ALBUMS]:
-        yield from doubt_lines(experts, doubts)
+        yield from doubt_lines(lib, experts, doubts)
     if len(doubtful) > SHOWN_ALBUMS:
         yield "--json lists them all."

@@ -53,7 +53,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
     with stages(2) as step:
         step("reading")
         catalog = read_catalog(lib, settings)
-        about = {key_of(" ".join(args), catalog)} if args else None
+        about = {key_of(" ".join(args), catalog)} if "".join(args).strip() else None
         step("learning")
         rules = current_method(lib, settings, catalog).rules(catalog, about, limit and limit + 1)
     if opts.json:

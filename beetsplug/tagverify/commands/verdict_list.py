@@ -36,18 +36,18 @@ def to_explain(judgement: Judgement, opts: Values, queried: bool) -> list[int]:
 
 
 def summary(
-    judgement: Judgement, opts: Values, query: list[str], stored: bool, explained: Explained | None
+    lib: Library, judgement: Judgement, opts: Values, query: list[str], stored: bool, explained: Explained | None
 ) -> Iterator[str]:
     yield judgement.basis
     yield from rate_table(judgement)
-    yield from album_list(judgement, opts) if explained is None else explained_list(judgement, explained)
+    yield from album_list(lib, judgement, opts) if explained is None else explained_list(lib, judgement, explained)
     yield ""
     if opts.html:
         yield f"Wrote {printable(opts.html)}."
     yield next_step(judgement, ["-a", *query] if opts.album and query else query, stored)
 
 
-def album_list(judgement: Judgement, opts: Values) -> Iterator[str]:
+def album_list(lib: Library, judgement: Judgement, opts: Values) -> Iterator[str]:
     """Unless a number is asked for, one album stands for all that have the same fault in a value."""
     albums, alike = judgement.by_album(), dict[object, list[list[Doubt]]]()
     for doubts in albums:
@@ -58,14 +58,14 @@ def album_list(judgement: Judgement, opts: Values) -> Iterator[str]:
         yield ""
         yield f"{plural(len(albums), 'doubtful album')}{'. The worst' if len(shown) < len(albums) else ''}:"
     for doubts, *others in shown:
-        yield from doubt_lines(judgement, doubts, like=len(others))
+        yield from doubt_lines(lib, judgement, doubts, like=len(others))
 
 
-def explained_list(judgement: Judgement, explained: Explained) -> Iterator[str]:
+def explained_list(lib: Library, judgement: Judgement, explained: Explained) -> Iterator[str]:
     albums = {doubts[0].album: doubts for doubts in judgement.by_album()}
     for album, explanations in explained.items():
         if album in albums:
-            yield from ("", *doubt_lines(judgement, albums[album], every=True))
+            yield from ("", *doubt_lines(lib, judgement, albums[album], every=True))
         elif explanations:
             yield from ("", printable(explanations[0].name))
         for explanation in explanations:
@@ -87,10 +87,15 @@ def score_text(judgement: Judgement, score: float) -> str:
     return f"{score:.2f}" if judgement.method == "weighted" else f"{score:+.0f}"
 
 
-def doubt_lines(judgement: Judgement, doubts: Sequence[Doubt], every: bool = False, like: int = 0) -> Iterator[str]:
+def doubt_lines(
+    lib: Library, judgement: Judgement, doubts: Sequence[Doubt], every: bool = False, like: int = 0
+) -> Iterator[str]:
     worst = doubts[0]
     flag = colorize("text_error" if worst.flag is Flag.PTA else "text_warning", worst.flag.code)
-    tracks = plural(len({item for doubt in doubts for item in doubt.ids}), "track")
+    ids = {item for doubt in doubts for item in doubt.ids}
+    tracks = plural(len(ids), "track")
+    if len(ids) == 1 and worst.album_id and (item := lib.get_item(*ids)):
+        tracks += printable(f": {item.title}" if item.artist == item.albumartist else f": {item.artist} - {item.title}")
     others = f", and {plural(like, 'other album')} like it" if like else ""
     yield f"{flag} {score_text(judgement, worst.score)}  {printable(worst.name)} ({tracks}){others}"
     more = f" (and {len(doubts) - 1} more)" if len(doubts) > 1 and not every else ""
@@ -115,9 +120,9 @@ def next_step(judgement: Judgement, query: list[str], stored: bool) -> str:
         return "Nothing was stored."
     if judgement.doubts:
         command = printable(shlex.join(["beet", "tagfix", *query]))
-        return (
-            f"Next: `{command}` to review them, or `beet ls -a tagverify:{judgement.doubts[0].flag.code}` to list them."
-        )
+        worst = judgement.doubts[0]
+        listing = f"beet ls {'-a ' if worst.album_id else ''}tagverify:{worst.flag.code}"
+        return f"Next: `{command}` for a review, or `{listing}` for a list."
     if rates(judgement.flags)[Flag.ZTA] > 0.25:
         return "No tag is in doubt. Next: `beet taganalyze` lets the sound speak where nothing else does."
     return "No tag is in doubt. Next: `beet tagfix` looks for spellings to merge."

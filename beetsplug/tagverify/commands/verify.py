@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import Refusal
 from ..library.judging import verify
-from ..library.selection import select
+from ..library.selection import select, select_text
 from ..settings import METHODS, Settings, choice
 from . import verdict_list
 from .output import plural, progress, say, stages, warn
@@ -63,12 +63,15 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     # Selecting first refuses a bad query early, and selecting again lets it ask about the new verdicts.
     ids = select(lib, args, opts.album) if args or opts.read_moods else None
     status = fill_moods(lib, ids) if opts.read_moods and ids is not None else 0
+    if settings.expert_query and not len(select_text(lib, "tagverify.expert_query", settings.expert_query)):
+        warn(f"No track matches tagverify.expert_query, which is {settings.expert_query}.")
     with stages(STAGES) as step:
         judgement = verify(lib, settings, store, other, step)
     if args:
         judgement = judgement.only(select(lib, args, opts.album))
         if not len(judgement.ids):
-            raise Refusal(f"no {'album' if opts.album else 'track'} matches {' '.join(args)}")
+            warn(f"No {'album' if opts.album else 'track'} matches {' '.join(args)}.")
+            return status
     if opts.html:
         save_page(opts.html, lib, settings, judgement)
 
@@ -82,7 +85,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     elif opts.format:
         verdict_list.print_formatted(lib, judgement, opts)
     else:
-        say(*verdict_list.summary(judgement, opts, args, store, explained))
+        say(*verdict_list.summary(lib, judgement, opts, args, store, explained))
     return status
 
 

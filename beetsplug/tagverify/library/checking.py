@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING
 
 from ..ragged import Ints
 from ..rules.verdicts import Judgement
+from .fields import FLAG, VERDICT_FIELDS
 from .models import Stored, learn_method, load_model, save_model, sound_of
 from .neighbourhood import Neighbourhood
 from .reading import read_catalog
 from .sql import atomic
-from .verdict_store import store_verdicts
+from .verdict_store import delete, store_verdicts
 
 if TYPE_CHECKING:
     from beets.library import Library
 
     from ..settings import Settings
+    from .watching import Place
 
 GROWTH_BEFORE_RELEARNING = 1.25
 
@@ -43,12 +45,19 @@ class Checker:
             method = learn_method(catalog, self.settings, sound_of(self.lib, self.settings, catalog))
             self.stored = Stored(method, tracks)
             save_model(self.lib, self.settings, self.stored)
-        return self.stored and self.check(self.stored, ids)
+        return self.check(self.stored, ids) if self.stored else None
 
-    def refresh(self, ids: Ints, left: Collection[tuple[str, str]]) -> None:
-        """Judges edited items again, with the artists' other tracks, for which they were evidence."""
-        if self.stored and len(affected := self.neighbourhood.by_same_artists(ids, left)):
-            self.check(self.stored, affected)
+    def refresh(self, ids: Ints, left: Collection[Place]) -> Judgement | None:
+        """Judges edited items again, and those that they bear on. With no model, these lose their verdicts."""
+        with self.lib.transaction() as tx:
+            if not self.stored and not tx.query("SELECT 1 FROM item_attributes WHERE key = ? LIMIT 1", [FLAG]):
+                return None
+        affected = self.neighbourhood.around(ids, left)
+        if self.stored and len(affected):
+            return self.check(self.stored, affected)
+        with atomic(self.lib) as tx:
+            delete(tx, affected, VERDICT_FIELDS)
+        return None
 
     def check(self, stored: Stored, ids: Ints) -> Judgement:
         with atomic(self.lib) as tx:

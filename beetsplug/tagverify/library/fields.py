@@ -19,6 +19,11 @@ KEPT = "tagverify_kept"
 PREDICTED = "tagverify_predicted"
 MARK_FIELDS = (EXPERT, REVIEWED, KEPT, PREDICTED)
 
+CONTEXT_FIELDS = ("label", "style")
+"""Evidence that is not itself judged, as are the fields that tell whose a track is, and from when."""
+PLACING_FIELDS = ("artist", "albumartist", "album_id", "album", "year", "original_year")
+YEAR_SQL = "CAST(iif(original_year > 0, original_year, year) AS INTEGER)"
+
 JOINER = "; "
 
 

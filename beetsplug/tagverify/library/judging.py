@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from beets.library import Item
@@ -62,6 +63,8 @@ def judge_afresh(
     method = learn_method(joint, settings, sound_of(lib, settings, catalog))
     step("judging")
     judgement = method.judge(joint).only(catalog.ids)
+    if other is not None:
+        judgement = replace(judgement, basis=f"Both libraries, on the tags that they share. {judgement.basis}")
     if not store:
         return judgement, False
     step("storing")

@@ -16,20 +16,18 @@ from ..catalog import Catalog, Column
 from ..errors import Refusal
 from ..ragged import Ints, Mask, find
 from ..settings import Settings
-from ..tags.artists import artist_key, release_key
-from .fields import EXPERT, KEPT, MARK_FIELDS, PREDICTED, REVIEWED, split_stored
+from ..tags.artists import artist_key, release_key, title_key
+from .fields import CONTEXT_FIELDS, EXPERT, KEPT, MARK_FIELDS, PREDICTED, REVIEWED, YEAR_SQL, split_stored
 from .marks import holding, holds
 from .queries import is_yes
 from .selection import select_text
 from .sql import IN_LIST, as_list, atomic, numbers
 
-CONTEXT_FIELDS = ("label", "style")
 # Text is joined in SQL and split here, at marks that end in a control character and so are in no real tag.
 END, GAP = "\ufdd0\x1e".encode(), "\ufdd0\x1f"
 MOST_TAGS, LONGEST_TEXT = 1000, 100_000
 """In one field of one track."""
-YEAR = "CAST(iif(original_year > 0, original_year, year) AS INTEGER)"
-ABOUT = ("nullif(album_id, 0)", "artist", "albumartist", "album", YEAR, "iif(album_id, '', title)")
+ABOUT = ("nullif(album_id, 0)", "artist", "albumartist", "album", YEAR_SQL, "iif(album_id, '', title)")
 Run = Callable[[str, Sequence[Any]], Sequence[Any]]
 Texts = tuple[Ints, list[str]]
 """A code for each track, and the text of each code."""
@@ -129,11 +127,13 @@ def placed(rows: list[list[str]], codes: Ints) -> dict[str, Any]:
     """The catalog's columns that come of `ABOUT`, whose distinct rows these are."""
     albums, artists, releases, names = [], [], [], {}
     for place, (album_id, artist, album_artist, title, year, single) in enumerate(rows):
-        album = album_id or f"single {place}"
-        names[album] = name = f"{album_artist or artist} - {title}" if album_id else f"{artist} - {single}"
+        key = artist_key(artist, album_artist)
+        # An album that was imported as singletons is still one album, with one vote.
+        album = album_id or (key and title_key(title) and f"{key} {title_key(title)}") or f"single {place}"
+        names[album] = f"{album_artist or artist} - {title}" if album_id or album in names else f"{artist} - {single}"
         albums.append(album)
-        artists.append(artist_key(artist, album_artist) or f" {name}")
-        releases.append(f"{year} {key}" if (key := release_key(title)) and int(year or 0) else album)
+        artists.append(key or f" {names[album]}")
+        releases.append(release_key(title, int(year or 0)) or album)
     artist_codes, artist_keys = numbered(artists)
     return {
         "album_ids": np.array([int(row[0] or 0) for row in rows], np.int64)[codes],

@@ -19,6 +19,9 @@ Clause = tuple[str, list[Any]]
 
 def select(lib: Library, parts: Sequence[str], albums: bool = False, among: Ints | None = None) -> Ints:
     """The ids of the matching items, or of all items on the matching albums, ascending."""
+    # beets reads a comma as "or", and the nothing beside a stray one as everything.
+    if any(part.endswith(",") for part in parts) and not all(map(str.strip, " ".join([*parts, ""]).split(", "))):
+        raise Refusal(f"the query `{' '.join(parts)}` has a comma with nothing on one side, which matches all")
     model = Album if albums else Item
     with lib.music_dir_context():
         try:
@@ -44,7 +47,7 @@ def select_text(lib: Library, setting: str, text: str, among: Ints | None = None
     """As `select`, for a query that a setting holds."""
     try:
         return select(lib, shlex.split(text), among=among)
-    except (ValueError, queries.InvalidQueryError) as error:
+    except (ValueError, queries.InvalidQueryError, Refusal) as error:
         raise Refusal(f"{setting} is not a valid query: {error}") from None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -66,7 +67,7 @@ def without(ids: Ints, others: Ints) -> Ints:
     return ids[~find(np.sort(others), ids)[1]]
 
 
-def delete(tx: Transaction, ids: Ints, fields: list[str]) -> None:
+def delete(tx: Transaction, ids: Ints, fields: Sequence[str]) -> None:
     if len(ids):
         tx.mutate(
             f"DELETE FROM item_attributes WHERE +key {IN_LIST} AND entity_id {IN_LIST}", [as_list(fields), as_list(ids)]

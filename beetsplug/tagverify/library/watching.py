@@ -12,29 +12,34 @@ from typing import TYPE_CHECKING
 
 from beets.library import Item
 
-from .fields import EXPERT, KEPT, VERDICT_FIELDS
+from .fields import CONTEXT_FIELDS, EXPERT, KEPT, PLACING_FIELDS, VERDICT_FIELDS, YEAR_SQL
 
 if TYPE_CHECKING:
     from beets.library import Library
 
-PLACING_FIELDS = ("artist", "albumartist", "album_id")
+Place = tuple[str, str, str, int]
+"""An item's artist, album artist, album and year."""
 
 
 class Watcher:
     def __init__(self, lib: Library, fields: Sequence[str]) -> None:
         self.changed: set[int] = set()
         """Items whose verdicts were dropped."""
-        self.left: set[tuple[str, str]] = set()
-        """The artists and album artists that items had before they changed or went."""
+        self.left: set[Place] = set()
+        """Where items stood before they changed or went."""
         self.triggers = triggers(fields)
         self.watch(lib._connection())
         # beets opens a connection for each thread, and has no event for that.
         connect = lib._create_connection
         lib._create_connection = lambda: self.watch(connect())  # type: ignore[method-assign]
 
+    def leave(self, artist: bytes, album_artist: bytes, album: bytes, year: int | None) -> None:
+        first, second, third = (text.decode(errors="replace") for text in (artist, album_artist, album))
+        self.left.add((first, second, third, year or 0))
+
     def watch(self, connection: sqlite3.Connection) -> sqlite3.Connection:
         connection.create_function("tagverify_changed", 1, self.changed.add)
-        connection.create_function("tagverify_left", 2, lambda *names: self.left.add(names))
+        connection.create_function("tagverify_left", 4, self.leave)
         for number, trigger in enumerate(self.triggers):
             connection.execute(f"CREATE TEMP TRIGGER IF NOT EXISTS tagverify_{number} {trigger}")
         return connection
@@ -52,9 +57,12 @@ def triggers(fields: Sequence[str]) -> list[str]:
             f" WHERE entity_id IN (SELECT id FROM items WHERE {items}) AND key IN ({quoted(VERDICT_FIELDS)});"
         )
 
-    columns = [*(field for field in fields if field in Item._fields), *PLACING_FIELDS]
+    columns = [field for field in dict.fromkeys([*fields, *PLACING_FIELDS, *CONTEXT_FIELDS]) if field in Item._fields]
     differs = " OR ".join(f"old.{column} IS NOT new.{column}" for column in columns)
-    leave = "SELECT tagverify_left(ifnull(old.artist, ''), ifnull(old.albumartist, ''));"
+    # As bytes, since text that is not valid UTF-8 would fail the user's own statement.
+    names = ", ".join(f"CAST(ifnull(old.{name}, '') AS BLOB)" for name in ("artist", "albumartist", "album"))
+    years = "SELECT old.year AS year, old.original_year AS original_year"
+    leave = f"SELECT tagverify_left({names}, {YEAR_SQL}) FROM ({years});"
     found = [
         f"AFTER UPDATE OF {', '.join(columns)} ON main.items WHEN {differs} BEGIN {leave} {forget('id = new.id')} END",
         f"AFTER DELETE ON main.items BEGIN {leave} END",

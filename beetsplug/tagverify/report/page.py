@@ -17,7 +17,7 @@ from markupsafe import Markup
 from ..ragged import Floats, Ints
 from ..rules.verdicts import Doubt, Flag, Judgement
 from ..tags.spellings import Group
-from ..text import plural, printable
+from ..text import album_query, plural, printable
 
 WORST_FIRST = (Flag.PTA, Flag.GTA, Flag.STA, Flag.ZTA)
 SIGNATURE = "beets-tagverify"
@@ -125,8 +125,7 @@ def _album_list(judgement: Judgement) -> dict[str, Any]:
     albums = []
     for doubts in judgement.by_album():
         worst, items = doubts[0], sorted({item for doubt in doubts for item in doubt.ids})
-        # Ids alone go into the command, so nothing in a name or tag can reach a shell.
-        query = f"album_id:{worst.album_id}" if worst.album_id else " , ".join(f"id:{item}" for item in items)
+        query = album_query(worst.album_id, items)
         flag, score = max(doubt.flag for doubt in doubts), float(min(doubt.score for doubt in doubts))
         said = [remarks.setdefault((d.field, d.tag, d.reason, d.replacement), len(remarks)) for d in doubts]
         albums.append([printable(worst.name), flag.code, len(items), round(score, 4), query, *said])

@@ -13,15 +13,13 @@ from .faults import junk_in
 
 
 def with_experts_from(ours: Catalog, theirs: Catalog) -> Catalog:
-    """Our tracks, then their experts (all their tracks, if they marked none), with the tags that both know.
+    """Our tracks, then theirs, with the tags that both know. If they marked no experts, all their tracks are.
 
     Our junk stays too, since it is wrong in any library. Our own marks do not count.
     """
-    if theirs.expert.any():
-        theirs = theirs.take(np.flatnonzero(theirs.expert))
     shared = {field: set(encode(ours, field).keys) & set(encode(theirs, field).keys) for field in ours.tags}
     if not any(shared.values()):
-        raise Refusal(f"the other library's experts share no {' or '.join(ours.tags)} with this one")
+        raise Refusal(f"the other library shares no {' or '.join(ours.tags)} with this one")
 
     def known(field: str, values: tuple[str, ...]) -> tuple[str, ...]:
         names = (name for value in values for name in split_value(value, field == GENRES))
@@ -40,7 +38,7 @@ def with_experts_from(ours: Catalog, theirs: Catalog) -> Catalog:
         artist=np.concatenate([ours.artist, their_artists]),
         artist_keys=list(artists),
         year=np.concatenate([ours.year, theirs.year]),
-        expert=np.concatenate([np.zeros(len(ours), bool), ~none]),
+        expert=np.concatenate([np.zeros(len(ours), bool), theirs.expert | ~theirs.expert.any()]),
         kept=np.concatenate([ours.kept, none]),
         tags={f: Column(column.codes, [known(f, values) for values in column.lists]) for f, column in tags.items()},
         predicted={field: np.concatenate([mask, theirs.predicted[field]]) for field, mask in ours.predicted.items()},

@@ -64,7 +64,11 @@ def artist_rules(case: Case, about: Mask | None = None, most: int | None = None)
         name, both = labelled(tokens.keys[token], tokens.names[token]), int(agreeing[token])
         total, confidence = float(tagged[tokens.field[token]]), both / holding[token]
         lift = confidence * total / float(albums[token])
-        rules.append(Rule((f"artist has {name}",), (name,), both / total, confidence, lift, holding[token], both))
+        rules.append(
+            Rule(
+                (f"{name} on the artist's other albums",), (name,), both / total, confidence, lift, holding[token], both
+            )
+        )
     return rules
 
 
@@ -79,7 +83,10 @@ def explanations(case: Case, model: Model, rows: Ints) -> Iterator[Explanation]:
             album, odds = int(sheet.parts.album[sheet.claims.part[claim]]), float(weighed.odds[place])
             said = sorted(statements(weighed, place))
             # What is left of the log-odds: how rare errors are here, and how the album is laid out.
-            rest = Statement(-np.log(odds) - sum(weight for weight, _ in said), "before this evidence")
+            rest = Statement(
+                -np.log(odds) - sum(weight for weight, _ in said),
+                "before this evidence" if said else "nothing to go on",
+            )
             name, tag = catalog.album_names[album], case.tokens.names[batch.token[place]]
             yield Explanation(album, name, tag, 1 / (1 + odds), [rest, *said], rules_met(batch, place))
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..catalog import GENRES
-from ..ragged import Ints
+from ..ragged import Ints, Mask
 from ..tags import kinship
 from ..tags.folding import words
 from .tokens import Tokens
@@ -17,7 +17,13 @@ from .tokens import Tokens
 WORD, LINE, FAMILY = 1, 2, 4
 """Bits: they share a word; one descends from the other in the genre tree; they have an ancestor in common."""
 MOST_FACETS = 8
-TABLE_UP_TO = 600
+TABLE_UP_TO = 1000
+
+
+class Facets:
+    def __init__(self, members: Ints) -> None:
+        self.members = members
+        self.signatures = np.bitwise_or.reduce((members > 0) << (members % 63).astype(np.int64), axis=0)
 
 
 class Relatives:
@@ -25,17 +31,23 @@ class Relatives:
         self.size = int(tokens.starts[len(tokens.judged)])
         named = [(field, name) for (field, _), name in zip(tokens.keys[: self.size], tokens.names, strict=False)]
         genres = [name if field == GENRES else "" for field, name in named]
-        self.stems = facets(
+        stems = facets(
             [kinship.stems(name) if f == GENRES else frozenset(f"{f} {w}" for w in words(name)) for f, name in named]
         )
+        self.stems = Facets(stems)
         lineages = [kinship.lineage(name) for name in genres]
         tree = facets([*lineages, *(kinship.nodes(name) - kinship.broad_nodes() for name in genres)])
-        self.lineages, self.nodes = tree[:, : self.size], tree[:, self.size :]
+        self.lineages, self.nodes = Facets(tree[:, : self.size]), Facets(tree[:, self.size :])
+        self.asked = 0
         self.in_tree = np.array([bool(lineage) for lineage in lineages], bool)
 
     def bits(self, first: Ints, second: Ints) -> Ints:
         """For pairs of judged tokens. A token is not its own relative."""
-        return self.table[first * self.size + second] if self.size <= TABLE_UP_TO else self.compare(first, second)
+        self.asked += len(first)
+        if self.size <= TABLE_UP_TO and self.asked > self.size**2:
+            bits: Ints = self.table[first * self.size + second]
+            return bits
+        return self.compare(first, second)
 
     @cached_property
     def table(self) -> Ints:
@@ -60,10 +72,11 @@ def facets(sets: Sequence[frozenset[str]]) -> Ints:
     return table
 
 
-def meet(ours: Ints, first: Ints, theirs: Ints, second: Ints) -> Ints:
+def meet(ours: Facets, first: Ints, theirs: Facets, second: Ints) -> Mask:
+    """Whether each pair has a member in common. The signatures rule out most pairs at a glance."""
     found = np.zeros(len(first), bool)
-    others = theirs[:, second]
-    for row in ours[:, first]:
-        filled = np.flatnonzero(row)
-        found[filled] |= (others[:, filled] == row[filled]).any(axis=0)
+    maybe = np.flatnonzero(ours.signatures[first] & theirs.signatures[second])
+    others = theirs.members[:, second[maybe]]
+    for row in ours.members[:, first[maybe]]:
+        found[maybe] |= (row > 0) & (others == row).any(axis=0)
     return found

@@ -14,6 +14,7 @@ from .relatives import FAMILY, LINE, WORD
 from .tag_rules import other_tags
 
 BATCH = 4096
+FAINTEST_SHARE = 0.03
 SLIGHT_BACKING = 0.15
 UNLIKELY_SOUND = 0.25
 
@@ -49,11 +50,15 @@ def votes(batch: Batch, tally: Tally) -> Testimony:
     rival_share, rival = (found[batch.asker] for found in largest(askers, shares * rivals, len(batch.parts)))
     voters = tally.voters[batch.asker, witnesses.field]
 
-    owners, places = tally.tokens.spread(batch.asker)
-    own, others, share = batch.token[owners], tally.tokens.indices[places], shares[places]
-    same = np.flatnonzero(others == own)
-    given, agreeing = (batch.total(owners[same], counts[places[same]]) for counts in (tally.votes, tally.parts))
-    share[same] = 0
+    own, found = find(askers * len(fields) + tally.tokens.indices, batch.asker * len(fields) + batch.token)
+    given, agreeing = (np.append(counts, 0)[np.where(found, own, -1)] for counts in (tally.votes, tally.parts))
+
+    # Leaving out the faint tags bounds the work for an artist with thousands.
+    notable = shares >= FAINTEST_SHARE
+    kept = tally.tokens.where(notable)
+    owners, places = kept.spread(batch.asker)
+    own, others = batch.token[owners], kept.indices[places]
+    share = shares[notable][places] * (others != own)
     bits = witnesses.around.relatives.bits(own, others) if witnesses.genres else own[:0]
     kin = np.flatnonzero(bits)
     word, line, family = (

@@ -49,7 +49,7 @@ class Unweighted:
                 if transactions.sizes.max() > 1
                 else "A rule needs two tags on one track: add moods or list more tagverify.fields"
             )
-            raise Refusal(f"no rule came of {plural(len(rows), 'expert track')}. {advice}, or use `method: weighted`.")
+            raise Refusal(f"{plural(len(rows), 'expert track')} gave no rule. {advice}, or use `method: weighted`.")
         return cls(mined, tokens.keys, tokens.names, len(rows), settings.gray_range)
 
     def tracks(self, tokens: Tokens) -> Ragged:
@@ -101,7 +101,7 @@ class Unweighted:
             if broken[place] != paper.NO_RULE:
                 rule = self.mined[broken[place]]
                 field, tag = self.keys[rule.antecedent[0]][0], self.names[rule.antecedent[0]]
-                reason = f"{self.sentence(rule)}; this is not"
+                reason = f"{self.sentence(rule)}, but this is not"
             album, lowest = int(catalog.album[row]), int(scores.score[members].min())
             about = (album, int(catalog.album_ids[row]), catalog.album_names[album], catalog.ids[members].tolist())
             doubts.append(Doubt(*about, field, tag, Flag(flags[row]), lowest, reason))

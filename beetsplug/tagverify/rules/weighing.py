@@ -46,6 +46,14 @@ class Weighed:
     def objection(self, source: str, place: int) -> Reason:
         return objection(self.batch, place, source, facts_of(self.testimonies[source], place))
 
+    def reason(self, source: str, place: int) -> Reason:
+        """The source's objection, joined by the date's if that weighed more."""
+        reason = self.objection(source, place)
+        heavier = self.testimonies["tags"].objects[place] and self.terms["tags"][place] > self.terms[source][place]
+        if heavier and (dated := self.objection("tags", place)).circumstantial:
+            return reason._replace(text=f"{reason.text}, and {dated.text}")
+        return reason
+
 
 def weigh(case: Case, model: Model, wanted: Mask | None = None) -> Iterator[Weighed]:
     """`wanted` picks claims of the case's sheet."""
@@ -101,7 +109,7 @@ def gather(case: Case, model: Model, wanted: Mask | None = None) -> Findings:
         found.lonely[claims] = found.habits.broken(claims) & ~agreeing & ~said["artist"].facts["akin"]
         doubtful = (weighed.odds >= WORTH_WORDING) | found.lonely[claims]
         for place in np.flatnonzero(doubtful & (strongest >= 0)).tolist():
-            found.reasons[int(claims[place])] = weighed.objection(sources[strongest[place]], place)
+            found.reasons[int(claims[place])] = weighed.reason(sources[strongest[place]], place)
         for place in np.flatnonzero(overruled).tolist():
             found.expert_reasons[int(claims[place])] = weighed.objection("experts", place)
     return found

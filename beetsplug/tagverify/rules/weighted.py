@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..catalog import Catalog
-from ..ragged import Ints
+from ..ragged import Ints, distinct
 from ..text import plural
 from .case import Case, Ear, Sound
 from .faults import Speller
@@ -48,17 +48,18 @@ class Weighted:
         case = self.case_of(catalog, sound)
         wanted = None if rows is None else np.isin(case.sheet.claims.part, case.sheet.part[case.unit[rows]])
         findings = gather(case, self.model, wanted)
-        judgement = Sentencing(case, findings, self.typos(case), trust_experts).judgement(self.basis)
+        typos = self.typos(case, case.sheet.claims.token if wanted is None else case.sheet.claims.token[wanted])
+        judgement = Sentencing(case, findings, typos, trust_experts).judgement(self.basis)
         if rows is not None:
             return judgement.only(catalog.ids[rows])
         return replace(judgement, rules=self.rules(catalog, most=STRONGEST_RULES))
 
-    def typos(self, case: Case) -> dict[int, str]:
+    def typos(self, case: Case, tokens: Ints) -> dict[int, str]:
+        """What was meant by each of these tokens that is a typo."""
         found: dict[int, str] = {}
-        for field, start in zip(case.tokens.judged, case.tokens.starts.tolist(), strict=False):
-            names = {
-                name: token for token, name in enumerate(case.tokens.tags[field].names, start) if not case.junk[token]
-            }
+        tokens = distinct(tokens)
+        for number, field in enumerate(case.tokens.judged):
+            names = {case.tokens.names[token]: token for token in tokens[case.tokens.field[tokens] == number].tolist()}
             if field not in self.spellers:
                 self.spellers[field] = Speller(self.model.knowledge, field)
             found |= {names[name]: meant for name, meant in self.spellers[field].corrections(names).items()}

@@ -54,7 +54,12 @@ def artist_key(artist: str, album_artist: str) -> str:
     return ""
 
 
-def release_key(title: str) -> str:
-    """Empty where the title says nothing."""
+def title_key(title: str) -> str:
+    """Empty where an album's title says nothing."""
     key = title.strip().casefold()
     return "" if key.strip("[]()") in UNTITLED else key
+
+
+def release_key(title: str, year: int) -> str:
+    """Empty without a year, since many albums are called Greatest Hits."""
+    return f"{year} {key}" if year and (key := title_key(title)) else ""
