@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,10 +15,12 @@ from ..rules.verdicts import Flag, Judgement
 from ..text import printable
 from .fields import EXPERT, FLAG, KEPT, PAPER_SCORE, REVIEWED, SCORE, VERDICT_FIELDS, WHY
 from .sql import IN_LIST, as_list, numbers
+from .watching import unwatched
 
 if TYPE_CHECKING:
     from beets.dbcore.db import Transaction
 
+BULK = 200
 UPSERT = (
     "INSERT INTO item_attributes (entity_id, key, value) SELECT CAST(key AS INTEGER), ?, value FROM json_each(?)"
     " WHERE true ON CONFLICT (entity_id, key) DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value"
@@ -38,10 +41,11 @@ def store_verdicts(tx: Transaction, judgement: Judgement, catalog: Catalog) -> N
     stored = stored_ids(tx, ids, [*VERDICT_FIELDS, REVIEWED, KEPT])
     # First, since removing a mark drops the track's verdict.
     drop_lapsed_marks(tx, catalog, stored)
-    for field in VERDICT_FIELDS:
-        owners, values = texts.get(field, (ids[:0], []))
-        delete(tx, without(stored[field], owners), [field])
-        tx.mutate(UPSERT, [field, json.dumps(dict(zip(owners.tolist(), values, strict=True)))])
+    with unwatched(tx) if len(ids) > BULK else nullcontext():
+        for field in VERDICT_FIELDS:
+            owners, values = texts.get(field, (ids[:0], []))
+            delete(tx, without(stored[field], owners), [field])
+            tx.mutate(UPSERT, [field, json.dumps(dict(zip(owners.tolist(), values, strict=True)))])
 
 
 def stored_ids(tx: Transaction, ids: Ints, fields: list[str]) -> dict[str, Ints]:

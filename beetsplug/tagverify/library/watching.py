@@ -7,7 +7,8 @@ they live in this process's connections, and leave nothing in the database.
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from beets.library import Item
@@ -15,6 +16,7 @@ from beets.library import Item
 from .fields import CONTEXT_FIELDS, EXPERT, KEPT, PLACING_FIELDS, VERDICT_FIELDS, YEAR_SQL
 
 if TYPE_CHECKING:
+    from beets.dbcore.db import Transaction
     from beets.library import Library
 
 Place = tuple[str, str, str, int]
@@ -43,6 +45,17 @@ class Watcher:
         for number, trigger in enumerate(self.triggers):
             connection.execute(f"CREATE TEMP TRIGGER IF NOT EXISTS tagverify_{number} {trigger}")
         return connection
+
+
+@contextmanager
+def unwatched(tx: Transaction) -> Iterator[None]:
+    """Sets the triggers aside, as even idle ones double the time of a bulk write. Use it inside `atomic`."""
+    found = tx.query("SELECT name, sql FROM sqlite_temp_master WHERE type = 'trigger' AND name GLOB 'tagverify_*'")
+    for name, _ in found:
+        tx.mutate(f"DROP TRIGGER temp.{name}")
+    yield
+    for _, statement in found:
+        tx.mutate(statement.replace("CREATE TRIGGER", "CREATE TEMP TRIGGER", 1))
 
 
 def quoted(names: Sequence[str]) -> str:

@@ -85,7 +85,7 @@ class Knowledge:
 
 
 def with_pairs(held: Floats, pairs: Ints) -> Floats:
-    return np.hstack([held, held[:, pairs[:, 0]] * held[:, pairs[:, 1]]])
+    return np.hstack([held, held.take(pairs[:, 0], axis=1) * held.take(pairs[:, 1], axis=1)])
 
 
 def learn_knowledge(sheet: Sheet, artists: Poll, relatives: Relatives) -> Knowledge:

@@ -14,7 +14,9 @@ SLIGHTEST_LIFT = np.log(1.5)
 
 def other_tags(batch: Batch) -> Testimony:
     knowledge, known = batch.knowledge, batch.column >= 0
-    owners, antecedents = np.nonzero(batch.beside * known[:, None] > 0)
+    width = max(batch.beside.shape[1], 1)
+    cells = np.flatnonzero(batch.beside > 0)
+    owners, antecedents = np.divmod(cells[known[cells // width]], width)
     share, rules = batch.beside[owners, antecedents], (batch.fold, antecedents, batch.column[owners])
     lift, expected = share * knowledge.lift[rules], knowledge.expected[rules]
     single = antecedents < knowledge.common
@@ -52,10 +54,10 @@ def regressions(batch: Batch) -> tuple[dict[str, Floats], Ints]:
             ["rate", "ridge", "odds", "called_for", "missing", "all_missing"], rows * 0.0
         ), rows * 0 - 1
     own = np.searchsorted(targets, batch.column)
-    base, absent = knowledge.base[batch.fold, targets], batch.beside[:, targets] == 0
+    base, absent = knowledge.base[batch.fold, targets], batch.beside.take(targets, axis=1) == 0
 
     def predicted(table: Floats) -> Floats:
-        weights = table[batch.fold][:, targets]
+        weights = table[batch.fold].take(targets, axis=1)
         found: Floats = batch.beside[:, : knowledge.common] @ weights[:-1] + weights[-1]
         return found
 
