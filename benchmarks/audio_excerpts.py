@@ -18,10 +18,10 @@ from beetsplug.tagverify.audio.decoding import EXCERPT_SECONDS, SILENCE, read_ex
 from beetsplug.tagverify.audio.describing import describe
 from beetsplug.tagverify.audio.recipe import RATE
 from beetsplug.tagverify.classifiers.kernel import UNSEEN
-from beetsplug.tagverify.library.features import recipe_of
-from beetsplug.tagverify.library.hearing import learn_field
+from beetsplug.tagverify.library.hearing.features import recipe_of
+from beetsplug.tagverify.library.hearing.lessons import learn_field
+from beetsplug.tagverify.library.hearing.teachers import teachers
 from beetsplug.tagverify.library.reading import read_catalog
-from beetsplug.tagverify.library.teachers import teachers
 from beetsplug.tagverify.settings import Settings
 from benchmarks.datasets import Sandbox, read_tracks
 

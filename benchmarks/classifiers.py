@@ -162,11 +162,7 @@ def main() -> None:
             elif part == "features":
                 options = "--only", "clr-svm", "--features", "all", "--frame-sizes", "512,2048,4096"
                 print_rows(
-                    "emotify: CLR-SVM",
-                    on_emotify(given.data, cache, *options),
-                    "field",
-                    "features",
-                    "frame_size",
+                    "emotify: CLR-SVM", on_emotify(given.data, cache, *options), "field", "features", "frame_size"
                 )
             else:
                 print("\n" + remembered(cache / "speed.json", partial(time_clr, given.data)))

@@ -27,12 +27,12 @@ from beetsplug.tagverify.errors import Refusal
 from beetsplug.tagverify.evaluation.planted import Spoiled, album_verdicts, open_albums, spoil
 from beetsplug.tagverify.library.reading import read_other_library
 from beetsplug.tagverify.ragged import Floats, Ragged
-from beetsplug.tagverify.rules.case import Case
-from beetsplug.tagverify.rules.experts import suggest
-from beetsplug.tagverify.rules.planting import Kind
-from beetsplug.tagverify.rules.unweighted import Unweighted
+from beetsplug.tagverify.rules.paper.method import Unweighted
 from beetsplug.tagverify.rules.verdicts import Flag
-from beetsplug.tagverify.rules.weighted import Weighted
+from beetsplug.tagverify.rules.weighted.case import Case
+from beetsplug.tagverify.rules.weighted.experts import suggest
+from beetsplug.tagverify.rules.weighted.method import Weighted
+from beetsplug.tagverify.rules.weighted.planting import Kind
 from beetsplug.tagverify.settings import PaperSettings, Settings
 
 from .datasets import Sandbox, read_tracks

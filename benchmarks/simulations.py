@@ -23,12 +23,12 @@ from scipy.sparse import random_array
 
 from beetsplug.tagverify.errors import Refusal
 from beetsplug.tagverify.library.reading import read_other_library
-from beetsplug.tagverify.rules import paper
-from beetsplug.tagverify.rules.mining import mine
+from beetsplug.tagverify.rules.paper import scoring
+from beetsplug.tagverify.rules.paper.method import Unweighted
+from beetsplug.tagverify.rules.paper.mining import mine
 from beetsplug.tagverify.rules.tokens import Tokens
-from beetsplug.tagverify.rules.unweighted import Unweighted
 from beetsplug.tagverify.rules.verdicts import Flag
-from beetsplug.tagverify.rules.weighted import Weighted
+from beetsplug.tagverify.rules.weighted.method import Weighted
 from beetsplug.tagverify.settings import Settings
 
 from .datasets import Sandbox, Track, read_rows, read_tracks
@@ -45,11 +45,7 @@ RATES = ("star", "ptar", "gtar", "ztar")
 # The paper's grid stops at 5% support, where the sparse sets have next to no rules.
 LOW_SUPPORT = 0.01
 # Model-labelled; magnatagatune comes with its own list, and jamendo's was applied before its release.
-LASTFM_SYNONYMS = [
-    ["female vocalists", "female vocalist"],
-    ["electronic", "electronica"],
-    ["chillout", "chill"],
-]
+LASTFM_SYNONYMS = [["female vocalists", "female vocalist"], ["electronic", "electronica"], ["chillout", "chill"]]
 CONTROL_RUNS = 5
 FOLDS = 10
 Rows = dict[tuple[str, float, float], dict[str, Any]]
@@ -127,10 +123,7 @@ def quality(bench: Bench) -> None:
     for pair in sorted({pair for pairs_held in held for pair in pairs_held}):
         for lucky in rng.sample(dealt, sum(pair in own for own in held)):
             lucky.append(pair)
-    controls = {
-        "each tag dealt to random songs": dealt,
-        "3 of each song's tags": [rng.sample(own, 3) for own in held],
-    }
+    controls = {"each tag dealt to random songs": dealt, "3 of each song's tags": [rng.sample(own, 3) for own in held]}
     for label, songs in controls.items():
         changed = [{field: [tag for f, tag in song if f == field] for field in fields} for song in songs]
         show_rates(f"cal500, {label}", simulate(bench.library(changed, fields), 0.05, 2), 0.05)
@@ -192,15 +185,7 @@ def listeners(bench: Bench) -> None:
     tagged = tag_counts > 0
     print(f"{(tagged & ~is_form).sum()} songs with {tag_counts[tagged & ~is_form].mean():.1f} tags,", end=" ")
     print(f"{(tagged & is_form).sum()} forms with {tag_counts[tagged & is_form].mean():.1f}")
-    show(
-        "Method",
-        "Consensus pta",
-        "pta or gta",
-        "Forms pta",
-        "pta or gta",
-        "Difference (95%)",
-        "Form scores lower",
-    )
+    show("Method", "Consensus pta", "pta or gta", "Forms pta", "pta or gta", "Difference (95%)", "Form scores lower")
     methods = {"paper": lambda experts: Unweighted.learn(experts, settings.paper), "weighted": Weighted.learn}
     for name, learn in methods.items():
         flags, scores = np.zeros(len(ids), int), np.zeros(len(ids))
@@ -236,7 +221,7 @@ def speed(bench: Bench) -> None:
             rules = mine(tracks[:300], support, 0.3, length)
         marks.append(time.process_time())
         for count in (1000, 100_000, 1_000_000) if rules else ():
-            paper.score(rules, tracks.indptr[: count + 1], tracks.indices[: tracks.indptr[count]])
+            scoring.score(rules, tracks.indptr[: count + 1], tracks.indices[: tracks.indptr[count]])
             marks.append(time.process_time())
         show(support, str(length), f"{len(rules):,}" if rules else "refused", *map("{:.2f} s".format, np.diff(marks)))
 

@@ -33,13 +33,7 @@ class Piece:
         place[: len(sound)] += gain * sound[: len(place)]
 
     def note(
-        self,
-        step: int,
-        beats: float,
-        dullness: float,
-        decay: float,
-        attack: float = 0.005,
-        vibrato: float = 0,
+        self, step: int, beats: float, dullness: float, decay: float, attack: float = 0.005, vibrato: float = 0
     ) -> np.ndarray:
         """Step 0 lies near middle C. The duller the note, the faster its partials fall off."""
         octave, degree = divmod(step, len(self.scale))

@@ -1,8 +1,9 @@
 import pytest
 import yaml
 
+from beetsplug.tagverify.configuration import parse_settings
 from beetsplug.tagverify.errors import Refusal
-from beetsplug.tagverify.settings import AudioSettings, PaperSettings, Settings, parse_settings
+from beetsplug.tagverify.settings import AudioSettings, PaperSettings, Settings
 
 
 def parsed(*texts):

@@ -15,7 +15,7 @@ from beets.plugins import BeetsPlugin
 from .commands import COMMANDS, Command
 from .hooks import Hooks
 from .library import queries
-from .settings import Settings, parse_settings
+from .settings import Settings
 
 
 class TagVerifyPlugin(BeetsPlugin):
@@ -44,4 +44,9 @@ class TagVerifyPlugin(BeetsPlugin):
 
 def read_settings() -> Settings:
     """Not read at load, where a mistake in them would cost the user the whole plugin."""
-    return parse_settings(*(values for values, _ in config["tagverify"].resolve()))
+    *layers, _defaults = (values for values, _ in config["tagverify"].resolve())
+    if not layers:
+        return Settings()
+    from .configuration import parse_settings
+
+    return parse_settings(*layers)

@@ -9,7 +9,6 @@ from zlib import crc32
 import numpy as np
 
 from .ragged import Ints, Mask, find
-from .tags import GENRES, MOOD  # noqa: F401
 
 FOLDS = 10
 

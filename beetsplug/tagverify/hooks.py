@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .errors import Refusal
 from .library.fields import VERDICT_FIELDS
-from .library.watching import Watcher
+from .library.judging.watching import Watcher
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from beets.library import Library
     from beets.logging import BeetsLogger
 
-    from .library.autotag import AutoTagger
-    from .library.checking import Checker
+    from .library.hearing.autotag import AutoTagger
+    from .library.judging.checking import Checker
     from .rules.verdicts import Judgement
 
 
@@ -63,14 +63,14 @@ class Hooks:
 
     @cached_property
     def checker(self) -> Checker:
-        from .library.checking import Checker
+        from .library.judging.checking import Checker
 
         return Checker(self.lib, self.settings())
 
     @cached_property
     def tagger(self) -> AutoTagger:
         from .commands.output import progress
-        from .library.autotag import AutoTagger
+        from .library.hearing.autotag import AutoTagger
 
         return AutoTagger(self.lib, self.settings(), self.warn, progress)
 
@@ -90,7 +90,7 @@ class Hooks:
         items = task.imported_items()
         ids = sorted(item.id for item in items if item.id)
         with self.never_stopping("reading moods"):
-            from .library.moods import read_imported_moods
+            from .library.mending.moods import read_imported_moods
 
             read_imported_moods(self.lib, items, lambda skip: self.warn(str(skip)))
         with self.never_stopping("the tag check"):
@@ -113,7 +113,7 @@ class Hooks:
                 self.warn(f"{worst.name}: {worst.flag.code}, {worst.why}{more}")
 
     def write(self, path: bytes, tags: Mapping[str, Any], **_: object) -> None:
-        from .library.moods import guard_mood
+        from .library.mending.moods import guard_mood
 
         with self.never_stopping("keeping the file's mood"):
             guard_mood(path, tags)

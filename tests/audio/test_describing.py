@@ -9,7 +9,7 @@ from beetsplug.tagverify.audio.decoding import LEAST_SECONDS, read_excerpts
 from beetsplug.tagverify.audio.describing import SETS, describe
 from beetsplug.tagverify.audio.recipe import RATE, Recipe
 from beetsplug.tagverify.audio.spectra import Frames, algorithm, cosine_basis, each_frame, mel_parameters
-from beetsplug.tagverify.settings import FEATURE_SETS, FRAME_SIZES
+from beetsplug.tagverify.configuration import FEATURE_SETS, FRAME_SIZES
 from demo.synth import STYLES, synthesize, write_sound
 from tests.music import noise, tone
 

@@ -5,8 +5,8 @@ from beetsplug.tagverify.errors import Refusal
 from beetsplug.tagverify.evaluation import simulations
 from beetsplug.tagverify.evaluation.simulations import Grid, averaged, sweep
 from beetsplug.tagverify.ragged import Ragged
-from beetsplug.tagverify.rules import paper
-from beetsplug.tagverify.rules.mining import mine
+from beetsplug.tagverify.rules.paper import scoring
+from beetsplug.tagverify.rules.paper.mining import mine
 from beetsplug.tagverify.settings import PaperSettings
 
 
@@ -30,7 +30,7 @@ def test_mining_once_gives_what_mining_at_each_point_would(seed, monkeypatch):
         shares = []
         for split in splits:
             rules = mine(split.experts.matrix(7), grid.supports[row], grid.confidences[column], 3)
-            flags = paper.score(rules, split.tested.indptr, split.tested.indices).flags((-1, 1))
+            flags = scoring.score(rules, split.tested.indptr, split.tested.indices).flags((-1, 1))
             shares.append(np.bincount(flags, minlength=4) / len(flags))
         assert series.rates[row, column] == pytest.approx(np.mean(shares, axis=0))
 

@@ -1,6 +1,6 @@
 from beets.library import Library
 
-from beetsplug.tagverify.library.hearing import tagging_accuracy
+from beetsplug.tagverify.library.hearing.lessons import tagging_accuracy
 from beetsplug.tagverify.settings import Settings
 from tests.music import fill_with_analysed_music, tagged_tracks
 

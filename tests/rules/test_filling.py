@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from beets.library import Library
 
+from beetsplug.tagverify.library.hearing.suggesting import Suggester, doubted
+from beetsplug.tagverify.library.hearing.teachers import teachers
 from beetsplug.tagverify.library.marks import stamp
 from beetsplug.tagverify.library.reading import read_catalog
-from beetsplug.tagverify.library.suggesting import Suggester, doubted
-from beetsplug.tagverify.library.teachers import teachers
 from beetsplug.tagverify.settings import Settings
 from tests.samples import GENRES, album, tidy_tracks
 

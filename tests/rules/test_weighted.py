@@ -5,10 +5,10 @@ import pytest
 
 from beetsplug.tagverify.evaluation.planted import album_verdicts, spoil
 from beetsplug.tagverify.library.reading import read_other_library
-from beetsplug.tagverify.rules.case import Case
-from beetsplug.tagverify.rules.planting import Kind
 from beetsplug.tagverify.rules.verdicts import Flag
-from beetsplug.tagverify.rules.weighted import Weighted
+from beetsplug.tagverify.rules.weighted.case import Case
+from beetsplug.tagverify.rules.weighted.method import Weighted
+from beetsplug.tagverify.rules.weighted.planting import Kind
 from beetsplug.tagverify.settings import Settings
 from tests.samples import GENRES, album, tidy_tracks
 

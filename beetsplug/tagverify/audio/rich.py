@@ -94,11 +94,7 @@ def band_motion(frames: Frames) -> list[Floats]:
 
 def contrast(frames: Frames) -> list[Floats]:
     describe = algorithm(
-        "SpectralContrast",
-        frameSize=frames.size,
-        sampleRate=RATE,
-        highFrequencyBound=HIGHEST_HZ,
-        numberBands=7,
+        "SpectralContrast", frameSize=frames.size, sampleRate=RATE, highFrequencyBound=HIGHEST_HZ, numberBands=7
     )
     # The floor keeps digital silence from outweighing the music.
     return [mean_and_deviation(each_frame(describe, frames.sampled(4) + np.float32(1e-7)))]

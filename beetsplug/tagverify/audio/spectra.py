@@ -109,12 +109,7 @@ def each_frame(describe: Any, frames: Floats) -> Floats:
 def spectral_peaks(spectra: Floats) -> list[tuple[Floats, Floats]]:
     """The frequencies and magnitudes of each spectrum's strongest peaks."""
     find = algorithm(
-        "SpectralPeaks",
-        sampleRate=RATE,
-        maxPeaks=40,
-        orderBy="magnitude",
-        magnitudeThreshold=1e-5,
-        **PITCH_HZ,
+        "SpectralPeaks", sampleRate=RATE, maxPeaks=40, orderBy="magnitude", magnitudeThreshold=1e-5, **PITCH_HZ
     )
     return [find(spectrum) for spectrum in flat(spectra)]
 

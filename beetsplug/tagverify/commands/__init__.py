@@ -65,7 +65,7 @@ class Command(ui.Subcommand):
         return super().parse_args(args)
 
     def run(self, lib: Library, opts: optparse.Values, args: list[str]) -> None:
-        from .output import printable
+        from ..text import printable
 
         status = 1
         try:

@@ -16,11 +16,12 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from ..audio.recipe import Recipe, require_audio
-from ..library.analysis import Analyser, Analysis
-from ..library.committing import Skip
-from ..library.features import recipe_of
+from ..library.hearing.analysis import Analyser, Analysis
+from ..library.hearing.features import recipe_of
+from ..library.mending.committing import Skip
 from ..library.selection import select
-from .output import plural, print_json, progress, say, warn
+from ..text import plural
+from .output import print_json, progress, say, warn
 
 if TYPE_CHECKING:
     from optparse import Values

@@ -14,8 +14,8 @@ from ..audio.recipe import Recipe
 from ..errors import Refusal
 from ..evaluation.cross_validation import Trial, run_all, split_by_artist
 from ..evaluation.ranking import total_order
-from ..library.comparison_sample import Sample, draw_sample
-from ..library.features import cached_features, cached_ids
+from ..library.hearing.comparison_sample import Sample, draw_sample
+from ..library.hearing.features import cached_features, cached_ids
 from ..library.reading import read_catalog
 from ..library.selection import select
 from ..settings import AudioSettings, Settings

@@ -11,8 +11,9 @@ import numpy as np
 from ..audio.recipe import Recipe
 from ..evaluation.measures import MEASURES
 from ..evaluation.ranking import SIGNIFICANCE, Standing
-from ..library.comparison_sample import Sample
-from .output import plural, printable, table
+from ..library.hearing.comparison_sample import Sample
+from ..text import plural, printable
+from .output import table
 
 Results = Mapping[Recipe, Sequence[Standing]]
 WIDTH = 80

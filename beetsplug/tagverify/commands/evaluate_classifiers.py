@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, TypeVar
 from ..audio.recipe import Recipe
 from ..classifiers import NAMES
 from ..classifiers.limits import LEAST_TAGS, LEAST_TRACKS, MOST_TAGS, MOST_TRACKS
+from ..configuration import FEATURE_SETS, FRAME_SIZES, choice, frame_size, whole, wrong
 from ..errors import Refusal
-from ..settings import FEATURE_SETS, FRAME_SIZES, AudioSettings, Settings, choice, frame_size, whole, wrong
+from ..settings import AudioSettings, Settings
 
 if TYPE_CHECKING:
     from optparse import OptionParser, Values
@@ -26,10 +27,7 @@ TRACKS, TAGS = 1000, 50
 OPTIONS = {
     "--only": ("NAMES", f"the classifiers to compare, with commas: {', '.join(NAMES)} (default: all)"),
     "--features": ("SETS", f"any of {', '.join(FEATURE_SETS)}, or all (default: audio.features)"),
-    "--frame-sizes": (
-        "SIZES",
-        f"any of {', '.join(map(str, FRAME_SIZES))}, or all (default: audio.frame_size)",
-    ),
+    "--frame-sizes": ("SIZES", f"any of {', '.join(map(str, FRAME_SIZES))}, or all (default: audio.frame_size)"),
     "--folds": ("N", f"folds of the cross-validation (default: {FOLDS})"),
     "--sample": ("N", f"tracks to use at most, up to {MOST_TRACKS} (default: {TRACKS})"),
     "--tags": ("N", f"how many of the commonest tags to learn, up to {MOST_TAGS} (default: {TAGS})"),

@@ -9,20 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..catalog import GENRES, Catalog
+from ..catalog import Catalog
 from ..errors import Refusal
 from ..evaluation import simulations, transactions
 from ..evaluation.simulations import RATES, Grid, Series, Split
-from ..library.judging import require_tags
+from ..library.judging.verifying import require_tags
 from ..library.reading import read_catalog, read_other_library
 from ..library.selection import select
 from ..rules.tokens import Tokens
 from ..rules.verdicts import Flag
 from ..settings import Settings
+from ..tags import GENRES
 from ..tags.folding import fold
 from ..tags.merges import parse_merges
 from ..tags.vocabulary import keys_of
-from .output import plural, print_json, progress, say
+from ..text import plural
+from .output import print_json, progress, say
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -100,10 +102,7 @@ def json_rows(simulation: int, grid: Grid, results: Sequence[Series]) -> Iterato
 
 def summary(simulation: str, grid: Grid, results: Sequence[Series], splits: Sequence[Split]) -> list[str]:
     if not any(series.rules.any() for series in results):
-        return [
-            "There is no rule at any setting, so ZTAR is 100% throughout.",
-            *why_no_rules(grid, splits[0]),
-        ]
+        return ["There is no rule at any setting, so ZTAR is 100% throughout.", *why_no_rules(grid, splits[0])]
     first = results[0]
     mean = f", averaged over {first.splits} random splits" if first.splits > 1 else ""
     return [

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import Refusal
 from ..evaluation.planted import Detection, Found, measure_detection
-from ..library.hearing import tagging_accuracy
-from ..library.judging import require_tags
-from ..library.models import sound_of
+from ..library.hearing.lessons import tagging_accuracy
+from ..library.judging.models import sound_of
+from ..library.judging.verifying import require_tags
 from ..library.reading import read_catalog
-from .output import plural, print_json, printable, progress, say, table, warn
+from ..text import plural, printable
+from .output import print_json, progress, say, table, warn
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -135,13 +136,7 @@ def tagging_lines(accuracies: Sequence[TaggingAccuracy]) -> Iterator[str]:
             COLUMNS,
         )
         rows = [
-            [
-                printable(tag.tag),
-                f"{tag.tracks:,}",
-                percent(tag.recall),
-                percent(tag.precision),
-                f"{tag.auc:.2f}",
-            ]
+            [printable(tag.tag), f"{tag.tracks:,}", percent(tag.recall), percent(tag.precision), f"{tag.auc:.2f}"]
             for tag in accuracy.tags[:MOST_TAGS]
         ]
         yield from table([["Tag", "Tracks", "Found", "Right", "AUC"], *rows], "  ")

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import Refusal
-from ..library.expert_marks import mark, unmark
-from ..library.judging import current_method
-from ..library.models import sound_of
+from ..library.judging.expert_marks import mark, unmark
+from ..library.judging.models import sound_of
+from ..library.judging.verifying import current_method
 from ..library.reading import read_catalog
 from ..library.selection import select
-from ..rules.case import Case
-from ..rules.experts import coverage, suggest
-from ..text import album_query
-from .output import plural, print_json, printable, say, stages, table
+from ..rules.weighted.case import Case
+from ..rules.weighted.experts import coverage, suggest
+from ..text import album_query, plural, printable
+from .output import print_json, say, stages, table
 from .verdict_list import SHOWN_ALBUMS, doubt_lines, doubt_row
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..library.judging import current_method
-from ..library.models import learn_method, sound_of
+from ..library.judging.models import learn_method, sound_of
+from ..library.judging.verifying import current_method
 from ..library.reading import read_catalog
 from ..rules.borrowing import with_experts_from
 

@@ -21,20 +21,22 @@ from optparse import Values as Options
 from beets import ui
 from beets.library import Library
 
+from ..configuration import FIELD_ALIASES
 from ..errors import Refusal
-from ..library.changes import Mender
-from ..library.committing import finish_interrupted
-from ..library.judging import verify
+from ..library.judging.verifying import verify
+from ..library.mending.changes import Mender
+from ..library.mending.committing import finish_interrupted
+from ..library.mending.rows import holds_text
 from ..library.reading import read_catalog
-from ..library.rows import holds_text
 from ..library.selection import select
 from ..ragged import Ints
-from ..settings import FIELD_ALIASES, Settings
+from ..settings import Settings
 from ..tags.merges import parse_merges
+from ..text import plural
 from .fix_review import Review
 from .fix_spellings import Respeller
 from .mending import Quit, command_line, report_skip, save, summary
-from .output import plural, say
+from .output import say
 
 USAGE = "%prog [options] [QUERY]"
 

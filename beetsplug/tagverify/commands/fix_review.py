@@ -10,20 +10,21 @@ from functools import partial
 from beets import ui
 from beets.util.color import colorize
 
-from ..catalog import GENRES
 from ..errors import Refusal
-from ..library.changes import Change, Mender
 from ..library.fields import KEPT, PREDICTED, REVIEWED
-from ..library.rows import holds_text
+from ..library.mending.changes import Change, Mender
+from ..library.mending.rows import holds_text
 from ..ragged import Ragged
 from ..rules.verdicts import Doubt, Flag, Judgement
+from ..tags import GENRES
 from ..tags.folding import fold
 from ..tags.junk import junk_reason
 from ..tags.merges import typed_tags
 from ..tags.respelling import Values, replaced
 from ..tags.splitting import split_value
+from ..text import plural, printable
 from .mending import ask, current_tags, diff_lines, edited, save, shown
-from .output import plural, printable, say, warn
+from .output import say, warn
 
 REMOVE = ("-",)
 

@@ -10,14 +10,15 @@ from beets import ui
 from beets.util.color import colorize
 
 from ..catalog import Catalog
-from ..library.changes import Change, Mender, declined_respellings
+from ..library.mending.changes import Change, Mender, declined_respellings
 from ..ragged import Ints
 from ..tags.merges import Merger
 from ..tags.respelling import Values, respelled
 from ..tags.spellings import REPEATS, Group, Spellings
+from ..text import plural, printable
 from .fix_review import ask_tags
 from .mending import ask, current_tags, diff, diff_lines, planned, save, shown
-from .output import plural, printable, say
+from .output import say
 
 MOST_LINES = 12
 
@@ -77,10 +78,7 @@ class Respeller:
                 save(self.mender, self.changes(sure if answer == "l" else [group]))
             elif answer == "k":
                 tracks = current_tags(self.mender.lib, self._holders([(group.field, group.renames)]), [])
-                save(
-                    self.mender,
-                    [Change(id_, {}, {}, declined={group.field: group.labels}) for id_, _ in tracks],
-                )
+                save(self.mender, [Change(id_, {}, {}, declined={group.field: group.labels}) for id_, _ in tracks])
             done += len(sure) if answer == "l" else 1
 
     def merge(self, merges: Mapping[str, Values], unasked: bool, pretend: bool) -> None:

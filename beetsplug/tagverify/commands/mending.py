@@ -13,13 +13,14 @@ from beets import ui
 from beets.library import Library
 from beets.util.color import ColorName, colorize
 
-from ..library.changes import Change, Mender
-from ..library.committing import BATCH, Outcome, Skip
 from ..library.fields import JOINER
-from ..library.rows import read_rows
+from ..library.mending.changes import Change, Mender
+from ..library.mending.committing import BATCH, Outcome, Skip
+from ..library.mending.rows import read_rows
 from ..library.sql import atomic
 from ..tags.respelling import Values
-from .output import plural, printable, progress, say, warn
+from ..text import plural, printable
+from .output import progress, say, warn
 
 Edit = Callable[[str, Values], Values]
 """From a field and a track's values in it to the new values."""

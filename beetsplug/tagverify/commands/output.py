@@ -12,9 +12,7 @@ from typing import Any, TypeVar
 
 from beets import ui
 
-from ..text import plural, printable
-
-__all__ = ["plural", "print_json", "printable", "progress", "say", "stages", "table", "warn", "width"]
+from ..text import printable
 
 T = TypeVar("T")
 COLOUR = re.compile("\x1b\\[[0-9;]*m")

@@ -12,13 +12,15 @@ from difflib import get_close_matches
 from optparse import Values
 from typing import TYPE_CHECKING
 
+from ..configuration import METHODS, choice
 from ..errors import Refusal
-from ..library.judging import current_method
+from ..library.judging.verifying import current_method
 from ..library.reading import read_catalog
 from ..rules.tokens import Tokens
-from ..settings import METHODS, Settings, choice
+from ..settings import Settings
 from ..tags.folding import fold
-from .output import print_json, printable, say, stages, table
+from ..text import printable
+from .output import print_json, say, stages, table
 
 if TYPE_CHECKING:
     from beets.library import Library

@@ -22,14 +22,11 @@ from beets import ui
 
 from ..audio.examples import LEAST_ARTISTS, LEAST_TRACKS
 from ..audio.recipe import MissingExtra
-from ..catalog import GENRES, Catalog
+from ..catalog import Catalog
 from ..errors import Refusal
-from ..library.changes import Mender
-from ..library.features import recipe_of
-from ..library.predictions import Predictions
-from ..library.reading import read_catalog
-from ..library.selection import select
-from ..library.suggesting import (
+from ..library.hearing.features import recipe_of
+from ..library.hearing.predictions import Predictions
+from ..library.hearing.suggesting import (
     Suggester,
     Suggestion,
     doubted,
@@ -38,11 +35,16 @@ from ..library.suggesting import (
     gaps,
     with_album_mates,
 )
-from ..library.teachers import Teachers, teachers
+from ..library.hearing.teachers import Teachers, teachers
+from ..library.mending.changes import Mender
+from ..library.reading import read_catalog
+from ..library.selection import select
 from ..ragged import Ints
+from ..tags import GENRES
+from ..text import plural
 from .analyze import analyse
 from .mending import command_line, report_skip
-from .output import plural, print_json, progress, say, warn
+from .output import print_json, progress, say, warn
 from .suggestion_list import Listing
 
 if TYPE_CHECKING:
@@ -97,11 +99,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
         if opts.json:
             proposed = {field: list(each.proposed) for field, each in found.items()}
             print_json(
-                {
-                    "id": int(catalog.ids[row]),
-                    **{f: each.ranked() for f, each in found.items()},
-                    "proposed": proposed,
-                }
+                {"id": int(catalog.ids[row]), **{f: each.ranked() for f, each in found.items()}, "proposed": proposed}
             )
         else:
             listing.add(row, found)
@@ -121,11 +119,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
 
 
 def analyse_what_is_needed(
-    lib: Library,
-    settings: Settings,
-    catalog: Catalog,
-    taught: Mapping[str, Teachers],
-    empty: Mapping[str, Ints],
+    lib: Library, settings: Settings, catalog: Catalog, taught: Mapping[str, Teachers], empty: Mapping[str, Ints]
 ) -> int:
     """Gives the exit status: 1 if some audio could not be used."""
     needed = [
@@ -141,10 +135,7 @@ def analyse_what_is_needed(
 
 
 def by_track(
-    catalog: Catalog,
-    suggesters: Mapping[str, Suggester],
-    taught: Mapping[str, Teachers],
-    empty: Mapping[str, Ints],
+    catalog: Catalog, suggesters: Mapping[str, Suggester], taught: Mapping[str, Teachers], empty: Mapping[str, Ints]
 ) -> Iterator[tuple[int, dict[str, Suggestion]]]:
     """Album by album, the rows that lack a field, each with a suggestion for every field that it lacks."""
     order = np.argsort(catalog.album, kind="stable")

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..catalog import Catalog
+from ..library.hearing.suggesting import Suggestion
 from ..library.sql import IN_LIST, as_list
-from ..library.suggesting import Suggestion
 from ..rules.filling import SOURCES
-from .output import plural, printable, say
+from ..text import plural, printable
+from .output import say
 
 if TYPE_CHECKING:
     from beets.library import Library

@@ -16,16 +16,17 @@ from beets import ui
 from beets.library import Library
 
 from ..errors import Refusal
-from ..library import journal
-from ..library.changes import Change
-from ..library.committing import Outcome, finish_interrupted
 from ..library.fields import split_stored
-from ..library.journal import Entry, Run
+from ..library.mending import journal
+from ..library.mending.changes import Change
+from ..library.mending.committing import Outcome, finish_interrupted
+from ..library.mending.journal import Entry, Run
+from ..library.mending.undoing import STANDING, undo
 from ..library.sql import atomic
-from ..library.undoing import STANDING, undo
 from ..settings import Settings
+from ..text import plural, printable
 from .mending import diff_lines, report_skip, summary
-from .output import plural, print_json, printable, progress, say, table
+from .output import print_json, progress, say, table
 
 USAGE = "%prog [options] [RUN]"
 MOST_LINES = 15

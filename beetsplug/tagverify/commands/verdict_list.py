@@ -14,7 +14,8 @@ from beets.util.color import colorize
 from ..library.fields import FLAG, PAPER_SCORE, SCORE, WHY
 from ..ragged import Ints, batches
 from ..rules.verdicts import Doubt, Explanation, Flag, Judgement, rates
-from .output import plural, print_json, printable, say, table
+from ..text import plural, printable
+from .output import print_json, say, table
 
 if TYPE_CHECKING:
     from beets.library import Library

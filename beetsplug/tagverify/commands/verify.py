@@ -10,12 +10,14 @@ from dataclasses import replace
 from optparse import Values
 from typing import TYPE_CHECKING
 
+from ..configuration import METHODS, choice
 from ..errors import Refusal
-from ..library.judging import verify
+from ..library.judging.verifying import verify
 from ..library.selection import select, select_text
-from ..settings import METHODS, Settings, choice
+from ..settings import Settings
+from ..text import plural
 from . import verdict_list
-from .output import plural, progress, say, stages, warn
+from .output import progress, say, stages, warn
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -90,7 +92,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
 
 
 def fill_moods(lib: Library, ids: Ints) -> int:
-    from ..library.moods import read_moods
+    from ..library.mending.moods import read_moods
 
     outcome = read_moods(lib, ids, lambda skip: warn(str(skip)), lambda todo: progress(todo, label="Reading moods"))
     warn(f"Read the moods of {plural(len(outcome.changed), 'track')} from their files.")

@@ -43,11 +43,7 @@ def measure(truth: Bools, prediction: Prediction, seed: int = 0) -> dict[str, fl
     lots = np.random.default_rng(seed).random(scores.shape)
     places = np.lexsort((lots, scores)).argsort(axis=1)
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        truth,
-        prediction.chosen,
-        labels=np.flatnonzero(truth.any(axis=0)),
-        average="macro",
-        zero_division=0,
+        truth, prediction.chosen, labels=np.flatnonzero(truth.any(axis=0)), average="macro", zero_division=0
     )
     values = {
         "hamming_loss": np.mean(truth != prediction.chosen),

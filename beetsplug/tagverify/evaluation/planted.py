@@ -12,11 +12,11 @@ import numpy as np
 from ..catalog import Catalog, Column
 from ..errors import Refusal
 from ..ragged import Floats, Ints, Mask, Ragged, totals
-from ..rules.case import Case, Sound
-from ..rules.planting import Kind, kinds_of, plant
-from ..rules.unweighted import Unweighted
+from ..rules.paper.method import Unweighted
 from ..rules.verdicts import Flag, Judgement
-from ..rules.weighted import Weighted
+from ..rules.weighted.case import Case, Sound
+from ..rules.weighted.method import Weighted
+from ..rules.weighted.planting import Kind, kinds_of, plant
 
 if TYPE_CHECKING:
     from ..settings import PaperSettings

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..errors import Refusal
 from ..ragged import Floats, Ints, Ragged
-from ..rules import paper
-from ..rules.mining import Rules, TooManyRules, mine
+from ..rules.paper import scoring
+from ..rules.paper.mining import Rules, TooManyRules, mine
 from ..rules.verdicts import Flag
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def sweep(splits: Iterable[Split], grid: Grid) -> Iterator[tuple[Floats, Floats]
     """
     for split in splits:
         rules = _mine_loosest(split.experts, grid)
-        tracks, kinds = paper.distinct_tracks(rules, split.tested)
+        tracks, kinds = scoring.distinct_tracks(rules, split.tested)
         shares = np.bincount(kinds) / len(kinds)
         for support in grid.supports:
             supported = rules.where(rules.support >= support)
@@ -125,7 +125,7 @@ def sweep(splits: Iterable[Split], grid: Grid) -> Iterator[tuple[Floats, Floats]
             rates = {}
             for count, confidence in dict(zip(counts, grid.confidences, strict=True)).items():
                 confident = supported.where(supported.confidence >= confidence)
-                flags = paper.score(confident, tracks.indptr, tracks.indices).flags(grid.settings.gray_range)
+                flags = scoring.score(confident, tracks.indptr, tracks.indices).flags(grid.settings.gray_range)
                 rates[count] = np.bincount(flags, shares, len(Flag))
             yield np.array([rates[count] for count in counts]), np.array(counts)
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..catalog import GENRES, Catalog, Column
+from ..catalog import Catalog, Column
 from ..ragged import Ragged
 from ..rules.tokens import Tokens
+from ..tags import GENRES
 from ..tags.merges import Merger
 from ..tags.respelling import Values, respelled
 from ..tags.spellings import Spellings

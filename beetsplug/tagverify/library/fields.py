@@ -38,9 +38,3 @@ def join_stored(field: str, values: Sequence[str]) -> str:
     """The text that the database holds for these values."""
     kind = Item._fields.get(field)
     return (kind.db_delimiter if isinstance(kind, types.DelimitedString) else JOINER).join(values)
-
-
-def values_of(item: Item, field: str) -> tuple[str, ...]:
-    """An item's values in a field, or its album's if the field is flexible and the item has none."""
-    value = item.get(field)
-    return tuple(value) if isinstance(value, list) else split_stored(str(value or ""))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..catalog import GENRES, Catalog, Column
+from ..catalog import Catalog, Column
 from ..errors import Refusal
+from ..tags import GENRES
 from ..tags.folding import fold
 from ..tags.splitting import split_value
 from ..tags.vocabulary import encode
-from .faults import junk_in
+from .weighted.faults import junk_in
 
 
 def with_experts_from(ours: Catalog, theirs: Catalog) -> Catalog:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..catalog import Catalog, Column
 from ..ragged import Ints, Ragged, offsets
+from ..tags import GENRES
 from ..tags.vocabulary import FieldTags, encode_column
 
 if TYPE_CHECKING:
@@ -83,3 +84,8 @@ class Tokens:
 def dates(years: Ints, form: str) -> Column:
     distinct, codes = np.unique(years, return_inverse=True)
     return Column(codes, [(form.format(year),) if 1000 <= year < 3000 else () for year in distinct.tolist()])
+
+
+def labelled(token: Token, name: str) -> str:
+    """A tag in a list of rules, where its field would otherwise be unclear."""
+    return name if token[0] in (GENRES, *DATES) else f"{token[0]}:{name}"

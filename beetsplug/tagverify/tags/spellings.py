@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..catalog import GENRES, Column
+from ..catalog import Column
 from ..ragged import Ints, Mask, Ragged
+from . import GENRES
 from .folding import fold
 from .junk import junk_reason
 from .respelling import LONGEST_CUT, Renames, Values, distinct, identity, tidied
@@ -168,11 +169,7 @@ class Spellings:
         return uses
 
     def _rank(self, names: list[str]) -> tuple[int, int, str]:
-        return (
-            -sum(map(self._expert_uses.__getitem__, names)),
-            -sum(map(self._uses.__getitem__, names)),
-            names[0],
-        )
+        return (-sum(map(self._expert_uses.__getitem__, names)), -sum(map(self._uses.__getitem__, names)), names[0])
 
 
 def _label(old: Values, new: Values) -> str:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..catalog import GENRES, Catalog, Column
+from ..catalog import Catalog, Column
 from ..ragged import Ints, Mask, Ragged
+from . import GENRES
 from .folding import fold
 from .splitting import split_value
 

@@ -1,0 +1,160 @@
+"""Reads settings as people type them, and names what is wrong with one."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import ChainMap
+from collections.abc import Callable, Collection, Mapping
+from difflib import get_close_matches
+from functools import partial
+from typing import Any
+
+from .classifiers import NAMES as CLASSIFIERS
+from .errors import Refusal
+from .settings import AudioSettings, PaperSettings, Settings
+from .tags import GENRES, MOOD
+
+METHODS = ("weighted", "paper")
+FEATURE_SETS = ("rich", "spectral", "timbral", "beat")
+FRAME_SIZES = (256, 512, 1024, 2048, 4096)
+UNFIT_FIELDS = ("id", "album_id", "path", "artpath", "mtime", "added", "lyrics")
+FIELD_ALIASES = {"genre": GENRES, "moods": MOOD}
+SECTIONS = {"paper": PaperSettings, "audio": AudioSettings}
+Parser = Callable[[str, Any], Any]
+
+
+def parse_settings(*layers: Any) -> Settings:
+    """Reads the `tagverify` sections of the configuration files, the overriding one first."""
+    paper: dict[str, Parser] = {
+        "min_support": partial(share, zero_allowed=False),
+        "min_confidence": share,
+        "max_length": rule_length,
+        "gray_range": score_range,
+    }
+    audio: dict[str, Parser] = {
+        "auto": switch,
+        "features": partial(choice, options=FEATURE_SETS),
+        "frame_size": frame_size,
+        "classifier": partial(choice, options=CLASSIFIERS),
+    }
+    top: dict[str, Parser] = {
+        "auto": switch,
+        "fields": field_names,
+        "expert_query": query_text,
+        "method": partial(choice, options=METHODS),
+        "paper": partial(section, parsers=paper),
+        "audio": partial(section, parsers=audio),
+    }
+    parsed = [section("tagverify", values, top) for values in layers if values is not None]
+    sections = {name: kind(**ChainMap(*(layer.get(name, {}) for layer in parsed))) for name, kind in SECTIONS.items()}
+    return Settings(**ChainMap(sections, *parsed))
+
+
+def section(name: str, values: Any, parsers: Mapping[str, Parser]) -> dict[str, Any]:
+    if not isinstance(values, Mapping):
+        raise wrong(name, values, f"a section with settings such as `{next(iter(parsers))}: ...`")
+    parsed = {}
+    for typed, value in values.items():
+        key = re.sub(r"[\s-]+", "_", str(typed).strip().lower()).replace("grey", "gray")
+        if key not in parsers:
+            if homes := [home for home, kind in SECTIONS.items() if key in kind.__annotations__]:
+                raise Refusal(f"{name}.{typed} belongs under {homes[0]}:")
+            if key in Settings.__annotations__:
+                raise Refusal(f"{name}.{typed} belongs one level up, directly under tagverify:")
+            raise Refusal(f"there is no setting {name}.{typed}; {nearest(key, parsers)}")
+        if value is not None:
+            parsed[key] = parsers[key](f"{name}.{key}", value)
+    return parsed
+
+
+def nearest(word: str, options: Collection[str], otherwise: str = "") -> str:
+    close = get_close_matches(word, options, 1)
+    return f"did you mean {close[0]}?" if close else otherwise or f"choose from {', '.join(options)}"
+
+
+def wrong(name: str, value: Any, wanted: str) -> Refusal:
+    return Refusal(f"{name} must be {wanted}, not {json.dumps(value, default=str, ensure_ascii=False)}")
+
+
+def switch(name: str, value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in {"yes", "y", "true", "on", "1", "no", "n", "false", "off", "0"}:
+        raise wrong(name, value, "yes or no")
+    return word in {"yes", "y", "true", "on", "1"}
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> str:
+    word = re.sub(r"[\W_]+", "", str(value).lower())
+    for option in options:
+        if option.replace("-", "") == word:
+            return option
+    raise Refusal(f"{name} cannot be {value!r}; {nearest(word, options)}")
+
+
+def number(name: str, value: Any, wanted: str) -> float:
+    text = str(value).strip().replace("−", "-").replace(",", ".")
+    try:
+        return float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
+    except ValueError:
+        raise wrong(name, value, wanted) from None
+
+
+def share(name: str, value: Any, zero_allowed: bool = True) -> float:
+    wanted = f"a share {'from 0' if zero_allowed else 'above 0 and up'} to 1, such as 0.05 or 5%"
+    found = number(name, value, wanted)
+    if not 0 <= found <= 1 or not (found or zero_allowed):
+        raise wrong(name, value, wanted)
+    return found
+
+
+def whole(name: str, value: Any, wanted: str) -> int:
+    found = number(name, value, wanted)
+    if not found.is_integer():
+        raise wrong(name, value, wanted)
+    return int(found)
+
+
+def rule_length(name: str, value: Any) -> int:
+    wanted = "2 or more tags, or 0 for no limit"
+    length = whole(name, value, wanted)
+    if length < 0 or length == 1:
+        raise wrong(name, value, wanted)
+    return length
+
+
+def frame_size(name: str, value: Any) -> int:
+    wanted = f"one of {', '.join(map(str, FRAME_SIZES))}"
+    size = whole(name, value, wanted)
+    if size not in FRAME_SIZES:
+        raise wrong(name, value, wanted)
+    return size
+
+
+def score_range(name: str, value: Any) -> tuple[int, int]:
+    wanted = "two whole numbers, the lower first, such as [-2, 0]"
+    ends = value if isinstance(value, list | tuple) else re.split(r"\s*(?:\.\.|,|to|\s)\s*", str(value).strip("[]() "))
+    if len(ends) != 2:
+        raise wrong(name, value, wanted)
+    low, high = (whole(name, end, wanted) for end in ends)
+    if low > high:
+        raise wrong(name, value, wanted)
+    return low, high
+
+
+def field_names(name: str, value: Any) -> tuple[str, ...]:
+    entries = value if isinstance(value, list | tuple) else [value]
+    names = [word for entry in entries for word in re.findall(r"[^\s,;$\[\]]+", str(entry).lower())]
+    if not names or not all(isinstance(entry, str) for entry in entries):
+        raise wrong(name, value, "one or more field names, such as [genres, mood]")
+    if unfit := [word for word in names if word in UNFIT_FIELDS or word.startswith("tagverify")]:
+        raise Refusal(f"{name}: the plugin cannot judge {unfit[0]}, which holds no tags")
+    return tuple(dict.fromkeys(FIELD_ALIASES.get(word, word) for word in names))
+
+
+def query_text(name: str, value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        return " ".join('"{}"'.format(part.replace("\\", "\\\\").replace('"', '\\"')) for part in value)
+    if not isinstance(value, str):
+        raise wrong(name, value, "a query in quotes, such as 'rating:5'")
+    return value.strip()

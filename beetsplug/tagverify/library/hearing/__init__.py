@@ -1,0 +1,1 @@
+"""The library's audio features, and the suggestions that come of them."""

@@ -1,0 +1,109 @@
+"""`audio.auto`: analyses imported tracks, and fills their empty genres and moods."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from beets import ui
+
+from ...audio.recipe import MissingExtra
+from ...catalog import Catalog
+from ...ragged import Ints
+from ..mending.changes import Mender
+from ..mending.committing import Skip
+from ..reading import read_catalog
+from .analysis import Analyser, Progress
+from .features import recipe_of
+from .predictions import Predictions
+from .suggesting import Suggester, doubted, examples_to_analyse, fillable_fields, gaps
+from .teachers import teachers
+
+if TYPE_CHECKING:
+    from beets.library import Item, Library
+
+    from ...settings import Settings
+
+GROWTH_BEFORE_RELEARNING = 1.25
+
+
+class AutoTagger:
+    """Serves one import, with one set of workers and one run for `beet tagundo`.
+
+    It learns when a track first lacks a field, and again only once the library has grown by a quarter.
+    """
+
+    def __init__(self, lib: Library, settings: Settings, tell: Callable[[str], None], progress: Progress) -> None:
+        """`tell` gets lines for the user, which hold tags and file names as they are."""
+        self.lib, self.settings, self.tell = lib, settings, tell
+        self.analyser: Analyser | None = Analyser(lib, self.on_skip, progress)
+        self.mender = Mender(lib, "import", ui.should_write(), lambda skip: tell(str(skip)))
+        self.suggesters: dict[str, Suggester] = {}
+        self.learned_from = 0
+        self.imported_since = 0
+        self.unannounced: set[int] = set()
+        """The items in hand, until they are reported as unusable."""
+        self.by_artist: dict[str, set[int]] = defaultdict(set)
+
+    def tag(self, items: Iterable[Item]) -> None:
+        by_id = {item.id: item for item in items if item.id}
+        ids = np.array(sorted(by_id), np.int64)
+        self.imported_since += len(ids)
+        self.unannounced = set(by_id)
+        self.analyse(ids)
+        album = read_catalog(self.lib, self.settings, ids)
+        self.file_by_artist(album)
+        if not (fields := list(gaps(album, fillable_fields(self.settings), ids))):
+            return
+        self.learn(fields)
+        around = set.union(*(self.by_artist[key] for key in album.artist_keys))
+        catalog = read_catalog(self.lib, self.settings, np.array(sorted(around), np.int64))
+        proposals: dict[int, dict[str, Iterable[str]]] = defaultdict(dict)
+        for field, rows in gaps(catalog, fields, ids).items():
+            taught = teachers(catalog, field, doubted(self.lib, catalog))
+            for row, suggestion in zip(rows, self.suggesters[field].suggest(catalog, taught, rows), strict=True):
+                if suggestion.proposed:
+                    proposals[row][field] = suggestion.proposed
+        changes = list(Predictions(self.lib, catalog).changes(proposals.items()))
+        self.mender.apply(changes)
+        stored = [change for change in changes if change.id in self.mender.outcome.changed]
+        for change in stored:
+            by_id[change.id].load()
+        counts = Counter(tag for change in stored for tags in change.new.values() for tag in tags)
+        if counts:
+            tags = ", ".join(f"{tag} ({count} of {len(ids)})" for tag, count in counts.most_common())
+            self.tell(f"tagged {album.album_names[0]}: {tags}")
+
+    def learn(self, fields: list[str]) -> None:
+        if self.learned_from + self.imported_since > GROWTH_BEFORE_RELEARNING * self.learned_from:
+            self.suggesters.clear()
+        if not (unlearned := [field for field in fields if field not in self.suggesters]):
+            return
+        catalog = read_catalog(self.lib, self.settings)
+        if not self.suggesters:
+            self.learned_from, self.imported_since = len(catalog), 0
+            self.file_by_artist(catalog)
+        for field in unlearned:
+            taught = teachers(catalog, field, doubted(self.lib, catalog))
+            self.analyse(examples_to_analyse(catalog, taught))
+            self.suggesters[field] = Suggester(self.lib, self.settings, catalog, field, taught)
+
+    def file_by_artist(self, catalog: Catalog) -> None:
+        for id_, artist in zip(catalog.ids.tolist(), catalog.artist.tolist(), strict=True):
+            self.by_artist[catalog.artist_keys[artist]].add(id_)
+
+    def analyse(self, ids: Ints) -> None:
+        try:
+            if self.analyser and len(ids):
+                self.analyser.analyse(ids, [recipe_of(self.settings.audio)])
+        except MissingExtra as missing:
+            self.analyser = None
+            self.tell(f"audio.auto goes by the rules alone: {missing}")
+
+    def on_skip(self, skipped: Skip) -> None:
+        """An import is no place to list the faults of the files that were there before."""
+        if skipped.id in self.unannounced:
+            self.unannounced.remove(skipped.id)
+            self.tell(str(skipped))

@@ -1,0 +1,1 @@
+"""Makes verdicts, stores them, and keeps them fresh."""

@@ -1,0 +1,1 @@
+"""Changes tags in the database and the files, through the journal."""

@@ -1,0 +1,1 @@
+"""The default method. `method.py` is the way in; docs/architecture.md follows the data through the rest."""
