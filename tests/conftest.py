@@ -1,5 +1,6 @@
 import os
 import shutil
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -12,6 +13,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 # Tests run side by side, so each `beet` keeps to one core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+if not find_spec("essentia"):
+    collect_ignore_glob = ["audio/*", "*/hearing/*", "*/test_analyze.py", "*/test_suggest.py", "*_classifiers.py"]
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from beets.library import Item, Library
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.library.fields import KEPT, PREDICTED, REVIEWED, values_of
+from beetsplug.tagverify.library.fields import KEPT, PREDICTED, REVIEWED, split_stored
 from beetsplug.tagverify.library.mending.changes import Change, Mender
 from beetsplug.tagverify.library.mending.committing import Outcome
 from beetsplug.tagverify.library.mending.files import read_values
@@ -22,6 +22,11 @@ STEP = st.tuples(
     st.dictionaries(st.sampled_from(FIELDS), TAGS),
     st.sampled_from(["", REVIEWED, KEPT, PREDICTED]),
 )
+
+
+def values_of(item, field):
+    value = item.get(field)
+    return tuple(value) if isinstance(value, list) else split_stored(value or "")
 
 
 @pytest.fixture(scope="module")
