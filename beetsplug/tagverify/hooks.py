@@ -36,8 +36,10 @@ class Hooks:
         self.warned: set[str] = set()
 
     def warn(self, line: str) -> None:
+        from .commands.ticker import ticker
         from .text import printable
 
+        ticker.stop()
         self.log.warning("{}", printable(line))
 
     @contextmanager
@@ -126,7 +128,11 @@ class Hooks:
         if changed or left:
             import numpy as np
 
-            # An album can fall into doubt through others that were imported after it.
+            from .commands.ticker import ticker
+
+            ticker.start("tagverify: judging the changed tracks")
             with self.never_stopping("checking the edited tracks"):
+                # An album can fall into doubt through others that were imported after it.
                 if judgement := self.checker.refresh(np.array(sorted(changed), np.int64), left):
                     self.report(judgement)
+            ticker.stop()

@@ -51,6 +51,10 @@ def test_an_album_imported_as_singletons_does_not_vouch_for_itself(beet):
     assert judge(beet, [], tidy_tracks())[1] == ["Metal: 4 of this artist's 4 other albums are Jazz"]
 
 
+def test_any_artist_may_make_a_soundtrack(beet):
+    assert judge(beet, album("Jazz Band 1", "The Film", "Soundtrack"))[0] == ["gta"] * 3
+
+
 def test_one_tag_too_many(beet):
     flags, [why] = judge(beet, album("Jazz Band 1", "More", "Jazz", "Techno"))
     assert set(flags) <= {"pta", "gta"}

@@ -66,8 +66,10 @@ class Command(ui.Subcommand):
 
     def run(self, lib: Library, opts: optparse.Values, args: list[str]) -> None:
         from ..text import printable
+        from .ticker import ticker
 
         status = 1
+        ticker.start("Working")
         try:
             status = self.module.run(lib, self.settings(), opts, args) or 0
         except Refusal as error:
@@ -80,6 +82,7 @@ class Command(ui.Subcommand):
         except OSError as error:
             raise UserError(printable(str(error))) from None
         finally:
+            ticker.stop()
             # beets skips this event after an error, but mpdupdate and its like must hear of what did change.
             if status:
                 plugins.send("cli_exit", lib=lib)

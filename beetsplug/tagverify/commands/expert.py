@@ -20,7 +20,7 @@ from ..library.selection import select
 from ..rules.weighted.case import Case
 from ..rules.weighted.experts import coverage, suggest
 from ..text import album_query, plural, printable
-from .output import print_json, say, stages, table
+from .output import print_json, say, table
 from .verdict_list import SHOWN_ALBUMS, doubt_lines, doubt_row
 
 if TYPE_CHECKING:
@@ -86,11 +86,8 @@ def change_marks(lib: Library, settings: Settings, ids: Ints, opts: Values) -> N
 def examine(lib: Library, settings: Settings, catalog: Catalog, trust_experts: bool) -> tuple[Case, Judgement]:
     """Always by the weighted method, which can judge with no experts."""
     settings = replace(settings, method="weighted")
-    with stages(2) as step:
-        step("learning")
-        method = current_method(lib, settings, catalog)
-        step("judging")
-        return Case(catalog, None), method.judge(catalog, sound_of(lib, settings, catalog), trust_experts=trust_experts)
+    method = current_method(lib, settings, catalog)
+    return Case(catalog, None), method.judge(catalog, sound_of(lib, settings, catalog), trust_experts=trust_experts)
 
 
 def show_suggestions(lib: Library, settings: Settings, ids: Ints, opts: Values) -> None:

@@ -37,6 +37,7 @@ from .fix_review import Review
 from .fix_spellings import Respeller
 from .mending import Quit, command_line, report_skip, save, summary
 from .output import say
+from .ticker import ticker
 
 USAGE = "%prog [options] [QUERY]"
 
@@ -101,7 +102,7 @@ def mend(respeller: Respeller, settings: Settings, ids: Ints, fields: tuple[str,
     else:
         respeller.review(groups)
 
-    judgement = verify(mender.lib, settings, store=not opts.pretend).only(ids)
+    judgement = verify(mender.lib, settings, store=not opts.pretend, step=ticker.start).only(ids)
     review = Review(mender, judgement, fields, respeller.usual)
     if not groups and not review.albums:
         say("Nothing to mend.")

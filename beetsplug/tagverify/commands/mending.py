@@ -21,6 +21,7 @@ from ..library.sql import atomic
 from ..tags.respelling import Values
 from ..text import plural, printable
 from .output import progress, say, warn
+from .ticker import ticker
 
 Edit = Callable[[str, Values], Values]
 """From a field and a track's values in it to the new values."""
@@ -32,6 +33,7 @@ class Quit(Exception):
 
 def ask(options: Sequence[str], default: str) -> str:
     """One of beets' prompts, with Quit added. Gives the answer's letter."""
+    ticker.stop()
     answer = str(ui.input_options([*options, "Quit"], default=default))
     if answer == "q":
         raise Quit

@@ -6,13 +6,13 @@ import json
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from beets import ui
 
 from ..text import printable
+from .ticker import ticker
 
 T = TypeVar("T")
 COLOUR = re.compile("\x1b\\[[0-9;]*m")
@@ -21,11 +21,13 @@ SECONDS_BEFORE_PROGRESS = 1
 
 
 def say(*lines: str) -> None:
+    ticker.stop()
     ui.print_("\n".join(lines))
 
 
 def warn(line: str) -> None:
     """One line on stderr."""
+    ticker.stop()
     print(printable(line), file=sys.stderr)
 
 
@@ -61,21 +63,8 @@ def progress(steps: Iterable[T], total: int | None = None, label: str = "") -> I
         return
     from tqdm import tqdm
 
+    ticking = bool(ticker.running)
+    ticker.stop()
     yield from tqdm(steps, desc=label, total=total, unit="", leave=False, delay=SECONDS_BEFORE_PROGRESS)
-
-
-@contextmanager
-def stages(count: int) -> Iterator[Callable[[str], None]]:
-    """Gives a function that names each stage of long work as it begins, on a terminal."""
-    names: list[str] = []
-
-    def begin(name: str) -> None:
-        names.append(name)
-        if sys.stderr.isatty():
-            print(f"\r\x1b[K[{(len(names) - 1) % count + 1}/{count}] {name}...", end="", file=sys.stderr, flush=True)
-
-    try:
-        yield begin
-    finally:
-        if names and sys.stderr.isatty():
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    if ticking:
+        ticker.start("Working")

@@ -20,7 +20,7 @@ from ..rules.tokens import Tokens
 from ..settings import Settings
 from ..tags.folding import fold
 from ..text import printable
-from .output import print_json, say, stages, table
+from .output import print_json, say, table
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -52,12 +52,9 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
     if opts.method:
         settings = replace(settings, method=choice("--method", opts.method, METHODS))
     limit = (None if opts.json else SHOWN_RULES) if opts.limit is None else opts.limit or None
-    with stages(2) as step:
-        step("reading")
-        catalog = read_catalog(lib, settings)
-        about = {key_of(" ".join(args), catalog)} if "".join(args).strip() else None
-        step("learning")
-        rules = current_method(lib, settings, catalog).rules(catalog, about, limit and limit + 1)
+    catalog = read_catalog(lib, settings)
+    about = {key_of(" ".join(args), catalog)} if "".join(args).strip() else None
+    rules = current_method(lib, settings, catalog).rules(catalog, about, limit and limit + 1)
     if opts.json:
         print_json(*map(asdict, rules[:limit]))
     elif not rules:

@@ -46,6 +46,7 @@ from .analyze import analyse
 from .mending import command_line, report_skip
 from .output import print_json, progress, say, warn
 from .suggestion_list import Listing
+from .ticker import ticker
 
 if TYPE_CHECKING:
     from optparse import Values
@@ -166,6 +167,7 @@ def apply(lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, te
     write = ui.should_write(opts.write)
     where = "the library and the files" if write else "the library"
     question = f"Store the proposals for {plural(len(proposals), 'track')} in {where} (y/n)?"
+    ticker.stop()
     if not opts.yes and not ui.input_yn(question, require=True):
         return 0
     mender = Mender(lib, command_line("tagsuggest"), write, report_skip)

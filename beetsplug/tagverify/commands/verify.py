@@ -17,7 +17,8 @@ from ..library.selection import select, select_text
 from ..settings import Settings
 from ..text import plural
 from . import verdict_list
-from .output import progress, say, stages, warn
+from .output import progress, say, warn
+from .ticker import ticker
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from ..ragged import Ints
 
 USAGE = "%prog [options] [QUERY]"
-STAGES = 4
 
 
 def add_options(parser: CommonOptionsParser) -> None:
@@ -67,20 +67,21 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     status = fill_moods(lib, ids) if opts.read_moods and ids is not None else 0
     if settings.expert_query and not len(select_text(lib, "tagverify.expert_query", settings.expert_query)):
         warn(f"No track matches tagverify.expert_query, which is {settings.expert_query}.")
-    with stages(STAGES) as step:
-        judgement = verify(lib, settings, store, other, step)
+    judgement = verify(lib, settings, store, other, ticker.start)
     if args:
         judgement = judgement.only(select(lib, args, opts.album))
         if not len(judgement.ids):
             warn(f"No {'album' if opts.album else 'track'} matches {' '.join(args)}.")
             return status
     if opts.html:
+        ticker.start("Writing the page")
         save_page(opts.html, lib, settings, judgement)
 
     explained = None
     if opts.explain:
         from .explaining import explain
 
+        ticker.start("Explaining")
         explained = explain(lib, settings, other, judgement, verdict_list.to_explain(judgement, opts, bool(args)))
     if opts.json:
         verdict_list.print_rows(judgement, opts.album, explained)

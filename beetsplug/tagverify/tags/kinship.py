@@ -13,6 +13,8 @@ FILLERS = frozenset({"n", "the", "of", "de", "music", "general", "s"})
 SHORTEST_HEAD = 3
 # Rock and Electronic head so many genres that descent from them says little.
 BROAD_FAMILY = 100
+OCCASIONS = frozenset({"soundtrack", "soundtracks", "ost", "score", "instrumental", "acoustic", "christmas", "holiday"})
+"""Genres in which an artist of any style may make an album."""
 EVERYDAY_NAMES = {
     "heavymetal": "metal",
     "punkrock": "punk",

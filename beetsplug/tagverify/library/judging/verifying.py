@@ -55,19 +55,19 @@ def judge_afresh(
     from .models import Stored, learn_method, save_model, sound_of
     from .verdict_store import store_verdicts
 
-    step("reading")
+    step("Reading")
     catalog = read_catalog(lib, settings)
     require_tags(catalog)
-    step("learning")
+    step("Learning")
     joint = catalog if other is None else with_experts_from(catalog, other)
     method = learn_method(joint, settings, sound_of(lib, settings, catalog))
-    step("judging")
+    step("Judging")
     judgement = method.judge(joint).only(catalog.ids)
     if other is not None:
         judgement = replace(judgement, basis=f"Both libraries, on the tags that they share. {judgement.basis}")
     if not store:
         return judgement, False
-    step("storing")
+    step("Storing")
     with atomic(lib) as tx:
         if version not in (None, data_version(lib)):
             return judgement, False

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...ragged import Floats, Ints, Ragged, find, largest, totals
+from ...tags import GENRES
+from ...tags.kinship import OCCASIONS
 from ..verdicts import Doubt, Flag, Judgement
 from .case import Case
 from .reasons import Reason
@@ -96,9 +98,15 @@ class Sentencing:
             claim: Charge(Flag.GTA, findings.expert_reasons[self.place[claim]]) for claim in self.overruled.tolist()
         }
         for claim in np.flatnonzero(flags >= Flag.GTA).tolist():
-            reason, tag = findings.reasons[self.place[claim]], int(sure[self.place[claim]])
-            flag = Flag.GTA if reason.circumstantial else Flag(flags[claim])
-            charges[claim] = Charge(flag, reason, tag >= 0 and self.case.tokens.names[tag] == reason.replacement)
+            reason, habit = findings.reasons[self.place[claim]], int(sure[self.place[claim]])
+            flag, (field, key) = Flag(flags[claim]), self.case.tokens.keys[self.claims.token[claim]]
+            if reason.circumstantial and flag is Flag.GTA:
+                continue
+            if reason.circumstantial or (field == GENRES and key in OCCASIONS):
+                charges[claim] = Charge(Flag.GTA, reason)
+            else:
+                restores = habit >= 0 and self.case.tokens.names[habit] == reason.replacement
+                charges[claim] = Charge(flag, reason, sure=restores)
         for claim in np.flatnonzero(self.typo & ~self.vouched).tolist():
             meant = self.typos[self.claims.token[claim]]
             charges[claim] = Charge(Flag(max(flags[claim], Flag.GTA)), Reason(f"looks like a typo for {meant}", meant))
