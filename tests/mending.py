@@ -7,13 +7,15 @@ from tests.samples import write_audio
 DELIMITER = "\\␀"
 # A plugin that logs beets' events, and can send its own process a signal at the third of one kind.
 SPY = """
-import os
+import os, signal
 from beets.plugins import BeetsPlugin
 
 class Spy(BeetsPlugin):
     def __init__(self):
         super().__init__("spy")
         self.seen = []
+        # A process started in the background inherits an order to ignore Ctrl-C.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         for event in ("write", "after_write", "database_change"):
             self.register_listener(event, lambda event=event, **given: self.hear(event, given))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pytest
 
 from beetsplug.tagverify.audio.recipe import RATE
 from benchmarks.datasets import Sandbox
@@ -65,6 +66,7 @@ def clusters(tracks, tags=4, width=12, apart=3.0, seed=0):
 
 @cache
 def analysed_home():
+    pytest.importorskip("essentia")
     home = Path(scratch().name, "analysed")
     home.mkdir()
     beet = Sandbox(home)

@@ -25,7 +25,7 @@ def write_audio(path, seconds=0.3, **tags):
     tone = (0.3 * np.sin(2 * np.pi * 440 * np.arange(int(seconds * rate)) / rate)).astype(np.float32)
     with av.open(str(path), "w") as file:
         stream = file.add_stream(CODECS[path.suffix], rate, {"strict": "experimental"}, layout="stereo")
-        stream.bit_rate = 96000
+        stream.codec_context.bit_rate = 96000
         frame = av.AudioFrame.from_ndarray(np.stack([tone, tone]), format="fltp", layout="stereo")
         frame.sample_rate = rate
         file.mux([*stream.encode(frame), *stream.encode(None)])

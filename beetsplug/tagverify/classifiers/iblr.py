@@ -26,13 +26,15 @@ class Iblr(PaperClassifier):
         tags = labels.shape[1]
         self._weights = np.zeros((tags, tags))
         self._biases = np.where(labels[0], np.inf, -np.inf)  # Stays for tags that never vary.
-        model = LogisticRegression(C=1 / (2 * RIDGE), solver="newton-cholesky")
+        model = LogisticRegression(solver="newton-cholesky")
+        # Heavy samples weaken the default ridge, whose own parameter differs between releases of scikit-learn.
+        heavy = np.full(len(labels), 1 / (2 * RIDGE))
         with warnings.catch_warnings():
             # With next to no ridge, a rare tag is often separable and has no best fit.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.simplefilter("ignore", LinAlgWarning)
             for tag in np.flatnonzero(labels.any(axis=0) & ~labels.all(axis=0)):
-                model.fit(evidence, labels[:, tag])
+                model.fit(evidence, labels[:, tag], heavy)
                 self._weights[:, tag], self._biases[tag] = model.coef_[0], model.intercept_[0]
 
     def _answer(self, features: Floats) -> Prediction:
