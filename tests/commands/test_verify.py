@@ -175,7 +175,7 @@ def test_text_that_is_not_utf8_is_junk(beet, wrong):
 
 
 def test_a_track_with_too_many_tags_is_refused_by_name(beet, wrong):
-    [item] = beet.add(album("A", "B", *(f"Genre {n}" for n in range(1001)), tracks=1))
+    [item] = beet.add(album("A", "B", *(f"Genre {n}" for n in range(201)), tracks=1))
     assert f"id:{item}" in beet.run("tagverify", status=1).stderr
 
 

@@ -8,6 +8,7 @@ from beetsplug.tagverify.library.reading import read_other_library
 from beetsplug.tagverify.rules.verdicts import Flag
 from beetsplug.tagverify.rules.weighted.case import Case
 from beetsplug.tagverify.rules.weighted.method import Weighted
+from beetsplug.tagverify.rules.weighted.model import MOST_COPIED_TAGS, albums_to_copy
 from beetsplug.tagverify.rules.weighted.planting import Kind
 from beetsplug.tagverify.settings import Settings
 from tests.samples import GENRES, album, tidy_tracks
@@ -53,6 +54,12 @@ def test_an_album_imported_as_singletons_does_not_vouch_for_itself(beet):
 
 def test_any_artist_may_make_a_soundtrack(beet):
     assert judge(beet, album("Jazz Band 1", "The Film", "Soundtrack"))[0] == ["gta"] * 3
+
+
+def test_a_folder_imported_as_one_album_is_not_copied_thousands_of_times(beet):
+    tracks = [t for n in range(2500) for t in album(f"Act {n}", "Dump", GENRES[n % 6], tracks=1, albumartist="Various")]
+    sheet = Case(catalog_of(beet, tracks), None).sheet
+    assert 0 < len(sheet.copies(albums_to_copy(sheet, np.arange(1))).held.indices) <= MOST_COPIED_TAGS
 
 
 def test_one_tag_too_many(beet):

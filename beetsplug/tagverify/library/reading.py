@@ -25,7 +25,7 @@ from .sql import IN_LIST, as_list, atomic, numbers
 
 # Text is joined in SQL and split here, at marks that end in a control character and so are in no real tag.
 END, GAP = "\ufdd0\x1e".encode(), "\ufdd0\x1f"
-MOST_TAGS, LONGEST_TEXT = 1000, 100_000
+MOST_TAGS, LONGEST_TEXT = 200, 100_000
 """In one field of one track."""
 ABOUT = ("nullif(album_id, 0)", "artist", "albumartist", "album", YEAR_SQL, "iif(album_id, '', title)")
 Run = Callable[[str, Sequence[Any]], Sequence[Any]]

@@ -8,17 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...catalog import FOLDS
-from ...ragged import Floats, Ints
+from ...ragged import Floats, Ints, totals
 from .additive import Examples, Layout, design, fit, odds_of
 from .evidence import Surroundings, Witnesses
 from .knowledge import Knowledge, learn_knowledge
 from .planting import Kind, kinds_of, plant
 from .prevalence import RIFE, Sample, calibrate
+from .sheet import Sheet
 from .testimony import question
 
 # A sample of this size fixes the weights well enough.
 MOST_ALBUMS, MOST_CLAIMS = 8000, 20_000
-COPIES = 3000
+COPIES, MOST_COPIED_TAGS = 3000, 200_000
 ROUNDS = 2
 # The share of libraries in which a kind is rife. Tags are set an album at a time, so most errors are whole albums.
 USUAL = dict.fromkeys(Kind, 0.1) | {Kind.SWAP: 0.7}
@@ -56,6 +57,14 @@ def examples_of(witnesses: Witnesses, claims: Ints) -> tuple[Layout, Examples, I
     return (layout, Examples(blocks, np.ones(len(claims))), np.concatenate([batch.claims for batch, *_ in batches]))
 
 
+def albums_to_copy(sheet: Sheet, albums: Ints) -> Ints:
+    """The albums over and over, within a budget: a folder of thousands of tracks may have been imported as one."""
+    tags = totals(sheet.parts.album[sheet.part], sheet.held.sizes, len(sheet.album_units))
+    usual = albums[tags[albums] <= max(tags[albums].min(), MOST_COPIED_TAGS / 100)]
+    copies = np.resize(usual, COPIES)
+    return copies[: max(1, int(np.searchsorted(np.cumsum(tags[copies]), MOST_COPIED_TAGS)))]
+
+
 class Fitting:
     """Learns to tell a sample of one field's real claims from wrong ones planted on copies of the same albums."""
 
@@ -70,7 +79,7 @@ class Fitting:
         self.expert_albums = np.unique(self.album_of[sheet.claims.expert[claims]])
         self.expert = np.isin(self.album_of, self.expert_albums)
 
-        self.copies = np.resize(self.albums, COPIES)
+        self.copies = albums_to_copy(sheet, self.albums)
         self.planted: dict[Kind, Examples] = {}
         self.copy_of: dict[Kind, Ints] = {}
         for kind in kinds_of(around.tokens.judged[field]):
@@ -88,10 +97,10 @@ class Fitting:
             return untrained
         raw = dict.fromkeys(self.planted, self.layout.prior[None])
         prevalence: dict[Kind, float] = {}
-        right, clean = np.ones(len(self.album_of)), np.ones(COPIES, bool)
+        right, clean = np.ones(len(self.album_of)), np.ones(len(self.copies), bool)
         for _ in range(ROUNDS):
             # Copies of few albums count as no more than those albums.
-            weight = min(1.0, len(self.albums) / COPIES)
+            weight = min(1.0, len(self.albums) / len(self.copies))
             offset = np.log(weight * clean.sum() / len(self.albums))
             for kind, planted in self.planted.items():
                 wrong = Examples(planted.columns, weight * clean[self.copy_of[kind]])
