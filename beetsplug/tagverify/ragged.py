@@ -51,18 +51,19 @@ class Ragged:
 
     @property
     def sizes(self) -> Ints:
-        return np.diff(self.indptr)
+        sizes: Ints = self.indptr[1:] - self.indptr[:-1]
+        return sizes
 
     @cached_property
     def rows(self) -> Ints:
         """The row of each entry."""
-        return np.repeat(np.arange(len(self)), self.sizes)
+        return np.arange(len(self)).repeat(self.sizes)
 
     def spread(self, rows: Ints) -> tuple[Ints, Ints]:
         """For every entry of the given rows: its place in `rows`, and its place in `indices`."""
         starts = self.indptr[rows]
         sizes = self.indptr[rows + 1] - starts
-        owners = np.repeat(np.arange(len(rows)), sizes)
+        owners = np.arange(len(rows)).repeat(sizes)
         return owners, np.arange(len(owners)) + (starts - offsets(sizes)[:-1])[owners]
 
     def take(self, rows: Ints) -> Ragged:
@@ -95,7 +96,9 @@ def distinct_rows(*columns: Ints) -> tuple[Ints, Ints]:
 
 
 def offsets(sizes: Ints) -> Ints:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=starts[1:])
+    return starts
 
 
 def find(sorted_keys: Ints, keys: Ints) -> tuple[Ints, Mask]:

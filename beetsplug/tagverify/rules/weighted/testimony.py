@@ -26,19 +26,20 @@ def question(witnesses: Witnesses, claims: Ints) -> Iterator[tuple[Batch, dict[s
         for chosen in batches(claims[folds == fold], BATCH):
             batch = Batch(witnesses, chosen, fold)
             homes = parts.home[batch.parts]
-            yield (
-                batch,
-                {
-                    "artist": votes(batch, around.artists.others(homes)),
-                    "experts": votes(batch, around.experts.others(homes)),
-                    "era": votes(batch, around.eras.others(homes)),
-                    "release": votes(batch, around.releases.others(around.sheet.parts.album[homes])),
-                    "colleagues": votes(batch, witnesses.colleagues.others(batch.parts)),
-                    "album": album(batch),
-                    "tags": other_tags(batch),
-                    "sound": sound(batch),
-                },
-            )
+            tallies = {
+                "artist": around.artists.others(homes),
+                "experts": around.experts.others(homes),
+                "era": around.eras.others(homes),
+                "release": around.releases.others(around.sheet.parts.album[homes]),
+                "colleagues": witnesses.colleagues.others(batch.parts),
+            }
+            # Sources with no voters all say the same, and for one album most have none.
+            silence = next((votes(batch, tally) for tally in tallies.values() if not tally.voters.any()), None)
+            said = {
+                source: silence if silence and not tally.voters.any() else votes(batch, tally)
+                for source, tally in tallies.items()
+            }
+            yield batch, said | {"album": album(batch), "tags": other_tags(batch), "sound": sound(batch)}
 
 
 def votes(batch: Batch, tally: Tally) -> Testimony:
