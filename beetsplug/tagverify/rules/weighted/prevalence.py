@@ -18,6 +18,9 @@ LOG_PREVALENCES = np.linspace(np.log(2e-4), np.log(0.25), 30)
 SCARCE, RIFE = (np.log(0.002), 1.2), (np.log(0.06), 0.6)
 SLOPES, USUAL_SLOPE = np.linspace(0.7, 2.4, 18), (1.5, 0.35)
 SHIFTS, USUAL_SHIFT = np.linspace(-1.5, 1.5, 21), (0.0, 0.4)
+STANDS_OUT, SATURATED_SLOPE = 1.5, 1.25
+"""Where four in five planted errors score this high, the library's own errors have flattened the top of the fit,
+and the true slope is at least this steep."""
 BANDS = 1 - np.array([0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.22, 0.15, 0.1, 0.06, 0.03])
 
 
@@ -68,5 +71,7 @@ def calibrate(
         explained = sum(share * other.count(low, high) / other.albums for share, other in others) / mass
         for sample, rate in ((unmarked, prevalence + explained + right), (experts, right)):
             belief = belief + sample.count(low, high) * np.log(rate) - sample.albums * mass * rate
+    if len(edges) and edges[0] > STANDS_OUT:
+        belief = np.where(slope >= SATURATED_SLOPE, belief, -np.inf)
     weights = np.exp(belief - np.max(belief))
     return Calibration(*(float((weights * grid).sum() / weights.sum()) for grid in (prevalence, slope, shift)))
