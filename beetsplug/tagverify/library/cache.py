@@ -15,10 +15,16 @@ import numpy as np
 if TYPE_CHECKING:
     from beets.library import Library
 
+GROWTH_BEFORE_RELEARNING = 1.25
+
 
 def cache_folder(lib: Library) -> Path:
     """Beside the database, so that each library has its own. Whoever writes to it creates it."""
     return Path(f"{os.fsdecode(lib.path)}.tagverify")
+
+
+def model_file(lib: Library) -> Path:
+    return cache_folder(lib) / "model.npz"
 
 
 def save_arrays(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:

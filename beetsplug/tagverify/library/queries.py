@@ -8,7 +8,7 @@ from beets.dbcore import query, types
 from beets.library import Album
 
 from .fields import EXPERT, FLAG, PAPER_SCORE, SCORE, WHY
-from .sql import flexible_value
+from .sql import Clause, flexible_value
 
 YES = ("1", "yes", "y", "true", "t", "on")
 NO = ("0", "no", "n", "false", "f", "off")
@@ -16,7 +16,6 @@ FLAG_WORDS = {
     **{code: code for code in ("pta", "gta", "sta", "zta")},
     **{"problematic": "pta", "gray": "gta", "grey": "gta", "sound": "sta", "zero": "zta"},
 }
-Clause = tuple[str, list[Any]]
 
 
 def is_yes(value: object) -> bool:

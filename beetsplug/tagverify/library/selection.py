@@ -12,9 +12,7 @@ from beets.library import Album, Item, Library, parse_query_parts
 
 from ..errors import Refusal
 from ..ragged import Ints
-from .sql import IN_LIST, as_list, flexible_value, numbers
-
-Clause = tuple[str, list[Any]]
+from .sql import IN_LIST, Clause, as_list, flexible_value, numbers
 
 
 def select(lib: Library, parts: Sequence[str], albums: bool = False, among: Ints | None = None) -> Ints:

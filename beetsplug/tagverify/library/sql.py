@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from ..ragged import Ints
 
+Clause = tuple[str, list[Any]]
+"""A condition, and its parameters."""
 # SQLite limits the number of parameters, so a list of ids goes in as one JSON text.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 

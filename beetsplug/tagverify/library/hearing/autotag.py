@@ -12,6 +12,7 @@ from beets import ui
 from ...audio.recipe import MissingExtra
 from ...catalog import Catalog
 from ...ragged import Ints
+from ..cache import GROWTH_BEFORE_RELEARNING
 from ..mending.changes import Mender
 from ..mending.committing import Skip
 from ..reading import read_catalog
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
     from beets.library import Item, Library
 
     from ...settings import Settings
-
-GROWTH_BEFORE_RELEARNING = 1.25
 
 
 class AutoTagger:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...ragged import Ints
 from ...rules.verdicts import Judgement
+from ..cache import GROWTH_BEFORE_RELEARNING
 from ..fields import FLAG, VERDICT_FIELDS
 from ..reading import read_catalog
 from ..sql import atomic
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
     from ...settings import Settings
     from .watching import Place
-
-GROWTH_BEFORE_RELEARNING = 1.25
 
 
 class Checker:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from ...rules.verdicts import Doubt, Flag, Judgement, Rule
-from ..cache import cache_folder, load_arrays, save_arrays
+from ..cache import cache_folder, load_arrays, model_file, save_arrays
 from ..hearing.features import features_version
 from ..selection import select_text
 
@@ -38,7 +38,7 @@ def files_state(lib: Library) -> str:
     database = Path(os.fsdecode(lib.path))
     with database.open("rb") as file:
         counter = file.read(CHANGE_COUNTER.stop)[CHANGE_COUNTER]
-    files = (database, Path(f"{database}-wal"), cache_folder(lib) / "model.npz")
+    files = (database, Path(f"{database}-wal"), model_file(lib))
     return repr(
         (counter, [(stat.st_size, stat.st_mtime_ns) for path in files if path.exists() for stat in [path.stat()]])
     )

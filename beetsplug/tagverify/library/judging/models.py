@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...catalog import Catalog
 from ...rules.weighted.case import Sound
 from ...rules.weighted.method import Weighted
-from ..cache import cache_folder, load_arrays, save_arrays
+from ..cache import load_arrays, model_file, save_arrays
 from ..hearing.features import cached_features
 
 if TYPE_CHECKING:
@@ -29,10 +28,6 @@ class Stored:
     method: Method
     tracks: int
     """How many the library had when the model was learned."""
-
-
-def model_file(lib: Library) -> Path:
-    return cache_folder(lib) / "model.npz"
 
 
 def sound_of(lib: Library, settings: Settings, catalog: Catalog) -> Sound | None:
