@@ -17,6 +17,10 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from beetsplug.tagverify.rules.weighted.case import Case
+from beetsplug.tagverify.rules.weighted.experts import suggest
+from beetsplug.tagverify.rules.weighted.method import Weighted
+from beetsplug.tagverify.rules.weighted.planting import Kind
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
@@ -25,14 +29,10 @@ from beetsplug.tagverify.catalog import FOLDS, Catalog
 from beetsplug.tagverify.commands.output import table
 from beetsplug.tagverify.errors import Refusal
 from beetsplug.tagverify.evaluation.planted import Spoiled, album_verdicts, open_albums, spoil
+from beetsplug.tagverify.judgement import Flag
 from beetsplug.tagverify.library.reading import read_other_library
+from beetsplug.tagverify.papers.method import Unweighted
 from beetsplug.tagverify.ragged import Floats, Ragged
-from beetsplug.tagverify.rules.paper.method import Unweighted
-from beetsplug.tagverify.rules.verdicts import Flag
-from beetsplug.tagverify.rules.weighted.case import Case
-from beetsplug.tagverify.rules.weighted.experts import suggest
-from beetsplug.tagverify.rules.weighted.method import Weighted
-from beetsplug.tagverify.rules.weighted.planting import Kind
 from beetsplug.tagverify.settings import PaperSettings, Settings
 
 from .datasets import Sandbox, read_tracks

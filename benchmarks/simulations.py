@@ -21,15 +21,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse import random_array
 
+from beetsplug.tagverify.detect.detector import Detector
 from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.judgement import Flag
+from beetsplug.tagverify.knowledge.artists import Artists
 from beetsplug.tagverify.library.reading import read_other_library
-from beetsplug.tagverify.rules.paper import scoring
-from beetsplug.tagverify.rules.paper.method import Unweighted
-from beetsplug.tagverify.rules.paper.mining import mine
-from beetsplug.tagverify.rules.tokens import Tokens
-from beetsplug.tagverify.rules.verdicts import Flag
-from beetsplug.tagverify.rules.weighted.method import Weighted
+from beetsplug.tagverify.papers import scoring
+from beetsplug.tagverify.papers.method import Unweighted
+from beetsplug.tagverify.papers.mining import mine
 from beetsplug.tagverify.settings import Settings
+from beetsplug.tagverify.tags.tokens import Tokens
 
 from .datasets import Sandbox, Track, read_rows, read_tracks
 
@@ -186,7 +187,10 @@ def listeners(bench: Bench) -> None:
     print(f"{(tagged & ~is_form).sum()} songs with {tag_counts[tagged & ~is_form].mean():.1f} tags,", end=" ")
     print(f"{(tagged & is_form).sum()} forms with {tag_counts[tagged & is_form].mean():.1f}")
     show("Method", "Consensus pta", "pta or gta", "Forms pta", "pta or gta", "Difference (95%)", "Form scores lower")
-    methods = {"paper": lambda experts: Unweighted.learn(experts, settings.paper), "weighted": Weighted.learn}
+    methods = {
+        "paper": lambda experts: Unweighted.learn(experts, settings.paper),
+        "weighted": lambda experts: Detector.fit(experts, Artists([])),
+    }
     for name, learn in methods.items():
         flags, scores = np.zeros(len(ids), int), np.zeros(len(ids))
         for held_out in range(FOLDS):

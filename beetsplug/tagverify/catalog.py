@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -40,6 +41,15 @@ class Column:
         return Column(codes, [self.lists[code] for code in used.tolist()])
 
 
+class Artist(NamedTuple):
+    key: str
+    """Its MusicBrainz id, else its folded name. A track with no real artist has a key of its album's own."""
+    name: str
+    musicbrainz_id: str = ""
+    has_namesake: bool = False
+    """The library has another artist of this name."""
+
+
 @dataclass(frozen=True)
 class Catalog:
     """Each array has one entry a track, in order of item id."""
@@ -50,12 +60,12 @@ class Catalog:
     album: Ints
     """Index into `album_names`. Singletons of one artist and album title are one album; others are one each."""
     album_names: Sequence[str]
-    release: Ints
-    """Shared by the albums of one title and year, such as a compilation filed under each of its artists."""
+    album_titles: Sequence[str]
+    album_artists: Sequence[str]
+    """By album, as `album_names`. Empty for "Various Artists" and its like."""
     artist: Ints
-    """Index into `artist_keys`."""
-    artist_keys: Sequence[str]
-    """Folded names. A track with no real artist has a key of its album's own."""
+    """Index into `artists`."""
+    artists: Sequence[Artist]
     year: Ints
     expert: Mask
     kept: Mask
@@ -72,9 +82,8 @@ class Catalog:
 
     @property
     def folds(self) -> Ints:
-        """A number below `FOLDS` that depends on the artist's name alone."""
-        hashes = np.fromiter((crc32(key.encode(errors="replace")) for key in self.artist_keys), np.int64)
-        return (hashes % FOLDS)[self.artist]
+        """A number below `FOLDS` that depends on the artist alone."""
+        return (checksums(artist.key for artist in self.artists) % FOLDS)[self.artist]
 
     def rows_of(self, ids: Ints) -> Ints:
         """The rows of those item ids that are here."""
@@ -83,7 +92,7 @@ class Catalog:
 
     def take(self, rows: Ints) -> Catalog:
         """Only these rows, which must ascend."""
-        arrays = ("ids", "album_ids", "album", "release", "artist", "year", "expert", "kept")
+        arrays = ("ids", "album_ids", "album", "artist", "year", "expert", "kept")
         return replace(
             self,
             **{name: getattr(self, name)[rows] for name in arrays},
@@ -91,3 +100,8 @@ class Catalog:
             predicted={field: mask[rows] for field, mask in self.predicted.items()},
             context={field: column.take(rows) for field, column in self.context.items()},
         )
+
+
+def checksums(texts: Iterable[str]) -> Ints:
+    """Unlike `hash`, the same in every process."""
+    return np.fromiter((crc32(text.encode(errors="replace")) for text in texts), np.int64)

@@ -43,6 +43,8 @@ def parse_settings(*layers: Any) -> Settings:
         "fields": field_names,
         "expert_query": query_text,
         "method": partial(choice, options=METHODS),
+        "references": file_names,
+        "builtin": switch,
         "paper": partial(section, parsers=paper),
         "audio": partial(section, parsers=audio),
     }
@@ -150,6 +152,13 @@ def field_names(name: str, value: Any) -> tuple[str, ...]:
     if unfit := [word for word in names if word in UNFIT_FIELDS or word.startswith("tagverify")]:
         raise Refusal(f"{name}: the plugin cannot judge {unfit[0]}, which holds no tags")
     return tuple(dict.fromkeys(FIELD_ALIASES.get(word, word) for word in names))
+
+
+def file_names(name: str, value: Any) -> tuple[str, ...]:
+    entries = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(entry, str) and "\0" not in entry for entry in entries):
+        raise wrong(name, value, "a list of files, such as [artists.csv]")
+    return tuple(dict.fromkeys(entry.strip() for entry in entries if entry.strip()))
 
 
 def query_text(name: str, value: Any) -> str:

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from beets.library import Library
     from beets.logging import BeetsLogger
 
+    from .judgement import Judgement
     from .library.hearing.autotag import AutoTagger
     from .library.judging.checking import Checker
-    from .rules.verdicts import Judgement
 
 
 class Hooks:

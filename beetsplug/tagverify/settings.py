@@ -29,11 +29,14 @@ class Settings:
     fields: tuple[str, ...] = (GENRES, MOOD)
     expert_query: str = ""
     method: str = "weighted"
+    references: tuple[str, ...] = ()
+    builtin: bool = True
     paper: PaperSettings = PaperSettings()
     audio: AudioSettings = AudioSettings()
 
     @property
     def signature(self) -> str:
         """The settings that verdicts depend on."""
-        own = self.paper if self.method == "paper" else (self.audio.features, self.audio.frame_size)
+        weighted = self.audio.features, self.audio.frame_size, self.references, self.builtin
+        own = self.paper if self.method == "paper" else weighted
         return repr((self.fields, self.expert_query, self.method, own))

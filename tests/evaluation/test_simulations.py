@@ -4,9 +4,9 @@ import pytest
 from beetsplug.tagverify.errors import Refusal
 from beetsplug.tagverify.evaluation import simulations
 from beetsplug.tagverify.evaluation.simulations import Grid, averaged, sweep
+from beetsplug.tagverify.papers import scoring
+from beetsplug.tagverify.papers.mining import mine
 from beetsplug.tagverify.ragged import Ragged
-from beetsplug.tagverify.rules.paper import scoring
-from beetsplug.tagverify.rules.paper.mining import mine
 from beetsplug.tagverify.settings import PaperSettings
 
 

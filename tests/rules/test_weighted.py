@@ -2,14 +2,14 @@ import random
 
 import numpy as np
 import pytest
-
-from beetsplug.tagverify.evaluation.planted import album_verdicts, spoil
-from beetsplug.tagverify.library.reading import read_other_library
-from beetsplug.tagverify.rules.verdicts import Flag
 from beetsplug.tagverify.rules.weighted.case import Case
 from beetsplug.tagverify.rules.weighted.method import Weighted
 from beetsplug.tagverify.rules.weighted.model import MOST_COPIED_TAGS, albums_to_copy
 from beetsplug.tagverify.rules.weighted.planting import Kind
+
+from beetsplug.tagverify.evaluation.planted import album_verdicts, spoil
+from beetsplug.tagverify.judgement import Flag
+from beetsplug.tagverify.library.reading import read_other_library
 from beetsplug.tagverify.settings import Settings
 from tests.samples import GENRES, album, tidy_tracks
 

@@ -1,8 +1,8 @@
 import pytest
+from beetsplug.tagverify.tags.tree import known_genres
 
 from beetsplug.tagverify.tags.junk import junk_reason
 from beetsplug.tagverify.tags.splitting import ID3_GENRES
-from beetsplug.tagverify.tags.tree import known_genres
 
 JUNK = {
     "a web address": "http://x.example/a|WWW.EXAMPLE.ORG|tunes.example.de|[example.net]|at example.co.uk",

@@ -3,13 +3,13 @@
 import unicodedata
 
 import pytest
+from beetsplug.tagverify.tags.kinship import lineage, stems
+from beetsplug.tagverify.tags.tree import ancestors, known_genres
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.tags.artists import artist_key
-from beetsplug.tagverify.tags.folding import fold
-from beetsplug.tagverify.tags.kinship import lineage, stems
-from beetsplug.tagverify.tags.tree import ancestors, known_genres
+from beetsplug.tagverify.folding import fold
+from beetsplug.tagverify.knowledge.names import artist_key
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.tags.folding import fold
+from beetsplug.tagverify.folding import fold
 from beetsplug.tagverify.tags.typos import find_typos, listed_genres
 
 LIBRARY = dict.fromkeys(map(fold, ["Rock", "Rap", "Dub", "J-Rock", "Funk Metal", "Vocaloid", "80s Rock", "Рок"]), 12)

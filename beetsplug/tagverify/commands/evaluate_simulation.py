@@ -13,15 +13,15 @@ from ..catalog import Catalog
 from ..errors import Refusal
 from ..evaluation import simulations, transactions
 from ..evaluation.simulations import RATES, Grid, Series, Split
+from ..folding import fold
+from ..judgement import Flag
 from ..library.judging.verifying import require_tags
 from ..library.reading import read_catalog, read_other_library
 from ..library.selection import select
-from ..rules.tokens import Tokens
-from ..rules.verdicts import Flag
 from ..settings import Settings
 from ..tags import GENRES
-from ..tags.folding import fold
 from ..tags.merges import parse_merges
+from ..tags.tokens import Tokens
 from ..tags.vocabulary import keys_of
 from ..text import plural
 from .output import print_json, progress, say

@@ -15,6 +15,7 @@ from ..library.hearing.lessons import tagging_accuracy
 from ..library.judging.models import sound_of
 from ..library.judging.verifying import require_tags
 from ..library.reading import read_catalog
+from ..library.references import known_artists
 from ..text import plural, printable
 from .output import print_json, progress, say, table, warn
 
@@ -36,7 +37,7 @@ def run(lib: Library, settings: Settings, opts: Values) -> None:
     watched = partial(progress, label="Planting errors")
     accuracies = tagging_accuracy(lib, settings)
     try:
-        detections = measure_detection(catalog, settings.paper, sound, opts.seed, watched)
+        detections = measure_detection(catalog, known_artists(lib, settings), settings.paper, sound, opts.seed, watched)
     except Refusal as refusal:
         if not accuracies:
             raise
@@ -97,8 +98,8 @@ def detection_lines(detections: Sequence[Detection], configured: str) -> Iterato
         shares = [percent(ratio(found.pta + found.gta, found.planted)) for found in counts]
         rows.append([printable(f"{key[0]}: {key[1].value}"), f"{weighted.errors[key].planted:,}", *shares])
     yield from ["", *table(rows), ""]
-    yield "Your library's own errors count as false alarms here, and real errors may be"
-    yield "subtler or rarer than planted ones. Take the figures as a guide."
+    yield "Planted errors are plainer and commoner than real ones. These figures say how"
+    yield "much would be found, and not how often a `pta` on your library is right."
     yield ""
 
 
@@ -114,11 +115,8 @@ def verdict_on(detection: Detection) -> Iterator[str]:
         f" ({found.pta / found.planted:.0%}) and {found.gta:,} gray ({found.gta / found.planted:.0%}),"
         f" and missed {found.planted - found.pta - found.gta:,}."
     )
-    if called := found.pta + detection.false_pta:
-        right = f"{found.pta:,} of {plural(called, 'time')} ({found.pta / called:.0%})"
-        yield f"When it said `pta`, it was right {right}."
     yield (
-        f"Of {plural(detection.unspoiled, 'untouched album')}, it called {detection.false_pta:,} problematic"
+        f"Of {plural(detection.unspoiled, 'untouched album')}, which may have errors of their own, it called {detection.false_pta:,} problematic"
         f" and {detection.false_gta:,} gray."
     )
 

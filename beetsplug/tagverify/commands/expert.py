@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..detect.coverage import coverage, suggest_experts
+from ..detect.detector import Detector
 from ..errors import Refusal
 from ..library.judging.expert_marks import mark, unmark
 from ..library.judging.models import sound_of
 from ..library.judging.verifying import current_method
 from ..library.reading import read_catalog
 from ..library.selection import select
-from ..rules.weighted.case import Case
-from ..rules.weighted.experts import coverage, suggest
 from ..text import album_query, plural, printable
 from .output import print_json, say, table
 from .verdict_list import SHOWN_ALBUMS, doubt_lines, doubt_row
@@ -28,8 +28,9 @@ if TYPE_CHECKING:
     from beets.ui import CommonOptionsParser
 
     from ..catalog import Catalog
+    from ..detect.table import TagTable
+    from ..judgement import Judgement
     from ..ragged import Ints
-    from ..rules.verdicts import Judgement
     from ..settings import Settings
 
 USAGE = "%prog [options] [QUERY]"
@@ -83,17 +84,19 @@ def change_marks(lib: Library, settings: Settings, ids: Ints, opts: Values) -> N
     say(f"{verb} {plural(len(catalog), 'track')} on {plural(len(names), 'album')}:", *(f"  {name}" for name in shown))
 
 
-def examine(lib: Library, settings: Settings, catalog: Catalog, trust_experts: bool) -> tuple[Case, Judgement]:
+def examine(lib: Library, settings: Settings, catalog: Catalog, trust_experts: bool) -> tuple[TagTable, Judgement]:
     """Always by the weighted method, which can judge with no experts."""
     settings = replace(settings, method="weighted")
     method = current_method(lib, settings, catalog)
-    return Case(catalog, None), method.judge(catalog, sound_of(lib, settings, catalog), trust_experts=trust_experts)
+    assert isinstance(method, Detector)
+    audio = sound_of(lib, settings, catalog)
+    return method.sources_for(catalog, audio).table, method.judge(catalog, audio, trust_experts=trust_experts)
 
 
 def show_suggestions(lib: Library, settings: Settings, ids: Ints, opts: Values) -> None:
     catalog = read_catalog(lib, settings)
-    case, judgement = examine(lib, settings, catalog, trust_experts=True)
-    candidates = suggest(case, judgement, opts.suggest, np.unique(catalog.album[catalog.rows_of(ids)]))
+    tags, judgement = examine(lib, settings, catalog, trust_experts=True)
+    candidates = suggest_experts(tags, judgement, opts.suggest, np.unique(catalog.album[catalog.rows_of(ids)]))
     queries = [query_for(catalog, candidate.album) for candidate in candidates]
     rows = [(query, catalog.album_names[c.album], c.tags) for query, c in zip(queries, candidates, strict=True)]
     if opts.json:
@@ -117,19 +120,19 @@ def show_coverage(lib: Library, settings: Settings, opts: Values) -> None:
         if not opts.json:
             say("No track is marked expert. `beet tagexpert --suggest 20` names albums that are worth marking.")
         return
-    case, judgement = examine(lib, settings, catalog, trust_experts=False)
+    tags, judgement = examine(lib, settings, catalog, trust_experts=False)
     judgement = judgement.only(catalog.ids[catalog.expert])
     if opts.json:
-        print_json(*map(asdict, coverage(case)))
+        print_json(*map(asdict, coverage(tags)))
         print_json(*({"album": doubt.name, "ids": doubt.ids, **doubt_row(doubt)} for doubt in judgement.doubts))
     else:
-        say(*coverage_lines(lib, case, judgement))
+        say(*coverage_lines(lib, tags, judgement))
 
 
-def coverage_lines(lib: Library, case: Case, experts: Judgement) -> Iterator[str]:
-    albums, share = len(np.unique(experts.albums)), len(experts.ids) / len(case.catalog)
+def coverage_lines(lib: Library, tags: TagTable, experts: Judgement) -> Iterator[str]:
+    albums, share = len(np.unique(experts.albums)), len(experts.ids) / len(tags.catalog)
     yield f"Experts: {plural(len(experts.ids), 'track')} on {plural(albums, 'album')}, {share:.1%} of the library."
-    for field in coverage(case):
+    for field in coverage(tags):
         covered = f"{field.covered_tags:,} of {plural(field.tags, 'tag')}"
         yield f"  {printable(field.field)}: {covered}, which cover {field.covered_share:.0%} of the tagged tracks"
         if missed := [f"{tag} ({plural(tracks, 'track')})" for tag, tracks in field.missing[:SHOWN_TAGS]]:

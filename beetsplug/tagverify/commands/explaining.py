@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..library.borrowing import with_experts_from
 from ..library.judging.models import learn_method, sound_of
 from ..library.judging.verifying import current_method
 from ..library.reading import read_catalog
-from ..rules.borrowing import with_experts_from
 
 if TYPE_CHECKING:
     from beets.library import Library
 
     from ..catalog import Catalog
-    from ..rules.verdicts import Explanation, Judgement
+    from ..judgement import Explanation, Judgement
     from ..settings import Settings
 
 
@@ -30,7 +30,7 @@ def explain(
         method = current_method(lib, settings, catalog)
     else:
         catalog = with_experts_from(catalog, other)
-        method = learn_method(catalog, settings, sound)
+        method = learn_method(lib, catalog, settings, sound)
     explained: dict[int, list[Explanation]] = {album: [] for album in albums}
     for explanation in sorted(method.explain(catalog, sound, rows), key=lambda found: found.score):
         explained.setdefault(explanation.album, []).append(explanation)

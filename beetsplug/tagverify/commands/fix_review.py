@@ -11,13 +11,13 @@ from beets import ui
 from beets.util.color import colorize
 
 from ..errors import Refusal
+from ..folding import fold
+from ..judgement import Doubt, Flag, Judgement
 from ..library.fields import KEPT, PREDICTED, REVIEWED
 from ..library.mending.changes import Change, Mender
 from ..library.mending.rows import holds_text
 from ..ragged import Ragged
-from ..rules.verdicts import Doubt, Flag, Judgement
 from ..tags import GENRES
-from ..tags.folding import fold
 from ..tags.junk import junk_reason
 from ..tags.merges import typed_tags
 from ..tags.respelling import Values, replaced

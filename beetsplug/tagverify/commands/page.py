@@ -15,7 +15,7 @@ from ..tags.spellings import Spellings
 if TYPE_CHECKING:
     from beets.library import Library
 
-    from ..rules.verdicts import Judgement
+    from ..judgement import Judgement
     from ..settings import Settings
 
 

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 
 from ..configuration import METHODS, choice
 from ..errors import Refusal
+from ..folding import fold
 from ..library.judging.verifying import current_method
 from ..library.reading import read_catalog
-from ..rules.tokens import Tokens
 from ..settings import Settings
-from ..tags.folding import fold
+from ..tags.tokens import Tokens
 from ..text import printable
 from .output import print_json, say, table
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from beets.ui import CommonOptionsParser
 
     from ..catalog import Catalog
-    from ..rules.verdicts import Rule
+    from ..judgement import Rule
 
 USAGE = "%prog [options] [TAG]"
 SHOWN_RULES = 20
@@ -61,14 +61,16 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
         say("No rule has enough albums behind it yet. Each album is still compared with its artist's others.")
     else:
         unit = "albums" if settings.method == "weighted" else "tracks"
-        say(*table([["", "rule", unit, "support", "confidence", "lift"], *map(cells, rules[:limit])]))
+        rows = [["", "rule", unit, "support", "confidence", "lift", "experts"], *map(cells, rules[:limit])]
+        has_experts = any(rule.experts_holding for rule in rules)
+        say(*table(rows if has_experts else [row[:-1] for row in rows]))
         if len(rules) > len(rules[:limit]):
             say("There are more: add -n 0 for all, or name a tag.")
 
 
 def key_of(typed: str, catalog: Catalog) -> str:
     """Takes a tag as the list shows it, with or without its field."""
-    tokens = Tokens.of(catalog, with_context=True, with_years=True)
+    tokens = Tokens.of(catalog, with_context=True)
     names = {key: name for (_, key), name in zip(tokens.keys, tokens.names, strict=True)}
     key = next((key for key in (fold(typed), fold(typed.partition(":")[2])) if key in names), None)
     if key is None:
@@ -85,4 +87,5 @@ def cells(rule: Rule) -> list[str]:
         f"{rule.support:.1%}",
         f"{rule.confidence:.0%}",
         f"{rule.lift:.2f}",
+        f"{rule.experts_agreeing:,} of {rule.experts_holding:,}" if rule.experts_holding else "",
     ]

@@ -1,8 +1,8 @@
 """Proposes genres and moods for the tracks that lack them, or says "not sure".
 
-It learns your own tags from the expert tracks (while those are few, from all that `beet tagverify` does not
-doubt), and weighs a track's sound, its artist's other albums, the rest of its album and its other tags.
-A tag is proposed if it is at least 70% likely. The audio that this needs is analysed first.
+It weighs what a track's artist is known for, the artist's other albums, the rest of the album, the track's
+other tags and its sound, and answers in your library's own words. Tags that `beet tagverify` doubts are not
+spread. A tag is proposed if it is at least 70% likely to be right. The audio that this needs is analysed first.
 
 With --apply, the proposals are stored after one question. Only empty fields are filled, the new tags are
 marked as predicted and never learned from, and `beet tagundo` takes them back.
@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,22 +25,23 @@ from ..audio.examples import LEAST_ARTISTS, LEAST_TRACKS
 from ..audio.recipe import MissingExtra
 from ..catalog import Catalog
 from ..errors import Refusal
+from ..judgement import Flag
 from ..library.hearing.features import recipe_of
 from ..library.hearing.predictions import Predictions
 from ..library.hearing.suggesting import (
     Suggester,
     Suggestion,
-    doubted,
     examples_to_analyse,
     fillable_fields,
     gaps,
     with_album_mates,
 )
 from ..library.hearing.teachers import Teachers, teachers
+from ..library.judging.verifying import verify
 from ..library.mending.changes import Mender
 from ..library.reading import read_catalog
 from ..library.selection import select
-from ..ragged import Ints
+from ..ragged import Ints, Mask
 from ..tags import GENRES
 from ..text import plural
 from .analyze import analyse
@@ -83,18 +85,16 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
         tell(f"No track lacks {' or '.join(fields)}." if len(ids) else "No tracks match.")
         return 0
 
-    doubts = doubted(lib, catalog)
+    doubts = doubted_tracks(lib, settings, catalog)
     taught = {field: teachers(catalog, field, doubts) for field in empty}
     status = analyse_what_is_needed(lib, settings, catalog, taught, empty)
-    suggesters = {
-        field: Suggester(lib, settings, catalog, field, taught[field])
-        for field in progress(empty, len(empty), "Learning")
-    }
-    if not opts.json:  # where there is nothing to learn from, one line says so for all tracks
-        empty = {field: rows for field, rows in empty.items() if suggesters[field].filler}
+    ticker.start("Learning")
+    suggester = Suggester(lib, settings, catalog, taught, doubts)
+    if not opts.json:  # where there is nothing to go by, one line says so for all tracks
+        empty = {field: rows for field, rows in empty.items() if suggester.has_something_to_go_by(field)}
     proposals: Proposals = {}
     listing = Listing(lib, catalog)
-    for row, found in by_track(catalog, suggesters, taught, empty):
+    for row, found in by_track(catalog, suggester, empty):
         if sure := {field: each.proposed for field, each in found.items() if each.proposed}:
             proposals[row] = sure
         if opts.json:
@@ -107,16 +107,24 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     listing.show()
 
     counts = Counter(field for sure in proposals.values() for field in sure)
-    for field, suggester in suggesters.items():
+    for field in taught:
         if field in empty and not opts.json:
             tracks, unsure = plural(len(empty[field]), "track"), len(empty[field]) - counts[field]
             say(f"{field}: proposed for {counts[field]:,} of {tracks}; not sure of {unsure:,}.")
-        tell(basis(catalog, suggester, taught[field]))
+        tell(basis(catalog, suggester, field))
     if proposals and applying:
         return max(status, apply(lib, catalog, proposals, opts, tell))
     if proposals and not opts.json:
         say("Nothing has been changed." if opts.apply else "Next: add --apply to store the proposals.")
     return status
+
+
+def doubted_tracks(lib: Library, settings: Settings, catalog: Catalog) -> Mask:
+    """By fresh verdicts, so that the proposals do not depend on when `beet tagverify` last ran."""
+    if not any(column.filled.any() for column in catalog.tags.values()):
+        return np.zeros(len(catalog), bool)
+    judgement = verify(lib, replace(settings, method="weighted"), store=False, step=ticker.start)
+    return np.isin(catalog.ids, judgement.ids[judgement.flags >= Flag.GTA])
 
 
 def analyse_what_is_needed(
@@ -136,25 +144,25 @@ def analyse_what_is_needed(
 
 
 def by_track(
-    catalog: Catalog, suggesters: Mapping[str, Suggester], taught: Mapping[str, Teachers], empty: Mapping[str, Ints]
+    catalog: Catalog, suggester: Suggester, empty: Mapping[str, Ints]
 ) -> Iterator[tuple[int, dict[str, Suggestion]]]:
     """Album by album, the rows that lack a field, each with a suggestion for every field that it lacks."""
     order = np.argsort(catalog.album, kind="stable")
     lacks = {field: np.isin(order, rows) for field, rows in empty.items()}
-    streams = {field: suggesters[field].suggest(catalog, taught[field], order[lacks[field]]) for field in empty}
+    streams = {field: suggester.suggest(suggester.sources, field, order[lacks[field]]) for field in empty}
     places = np.flatnonzero(np.any(list(lacks.values()), axis=0))
     for place in progress(places.tolist(), len(places), "Suggesting"):
         yield int(order[place]), {field: next(streams[field]) for field in empty if lacks[field][place]}
 
 
-def basis(catalog: Catalog, suggester: Suggester, taught: Teachers) -> str:
+def basis(catalog: Catalog, suggester: Suggester, field: str) -> str:
     """What a field was learned from, or what it would take."""
-    field, noun = suggester.field, "genre" if suggester.field == GENRES else "mood"
-    rows = suggester.examples if suggester.sound else taught.rows
+    taught, lesson, noun = suggester.taught[field], suggester.lessons.get(field), "genre" if field == GENRES else "mood"
+    rows = lesson.rows if lesson else taught.rows
     kind = "expert track" if taught.experts_only and len(rows) else "track"
     examples = f"{plural(len(rows), kind)} by {plural(len(np.unique(catalog.artist[rows])), 'artist')}"
-    if suggester.sound:
-        return f"The sound of {plural(len(suggester.sound.tags), noun)} was learned from {examples}."
+    if lesson:
+        return f"The sound of {plural(len(lesson.model.tags), noun)} was learned from {examples}."
     needs = f"{LEAST_TRACKS} tracks with usable audio, by {LEAST_ARTISTS} artists, for each of two {noun}s"
     if len(rows):
         have = "has" if len(rows) == 1 else "have"

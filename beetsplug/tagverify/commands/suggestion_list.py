@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..catalog import Catalog
 from ..library.hearing.suggesting import Suggestion
 from ..library.sql import IN_LIST, as_list
-from ..rules.filling import SOURCES
 from ..text import plural, printable
 from .output import say
 
@@ -58,7 +57,7 @@ class Listing:
 def verdict(entries: Sequence[Entry]) -> str:
     """For tracks with the same proposal. A probability is the lowest among them."""
     if entries[0].proposed:
-        reasons = [source for source in SOURCES if any(source in entry.reasons for entry in entries)]
+        reasons = dict.fromkeys(reason for entry in entries for reason in entry.reasons)
         return f"{listed([entry.proposed for entry in entries])}, from {' + '.join(reasons)}"
     guesses = listed([entry.guesses for entry in entries])
     return f"not sure; perhaps {guesses}" if guesses else "not sure"

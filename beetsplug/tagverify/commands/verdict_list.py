@@ -11,9 +11,9 @@ import numpy as np
 from beets.dbcore.query import InQuery
 from beets.util.color import colorize
 
+from ..judgement import Doubt, Explanation, Flag, Judgement, rates
 from ..library.fields import FLAG, PAPER_SCORE, SCORE, WHY
 from ..ragged import Ints, batches
-from ..rules.verdicts import Doubt, Explanation, Flag, Judgement, rates
 from ..text import plural, printable
 from .output import print_json, say, table
 

@@ -10,13 +10,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..catalog import Catalog, Column
+from ..detect.assignments import held_tags
+from ..detect.context import Context
+from ..detect.detector import AudioFeatures, Detector
+from ..detect.planting import Kind, kinds_of, one_per_album, plant
+from ..detect.sparse import entry_rows
+from ..detect.table import TagTable
 from ..errors import Refusal
+from ..judgement import Flag, Judgement
+from ..knowledge.artists import Artists
+from ..papers.method import Unweighted
 from ..ragged import Floats, Ints, Mask, Ragged, totals
-from ..rules.paper.method import Unweighted
-from ..rules.verdicts import Flag, Judgement
-from ..rules.weighted.case import Case, Sound
-from ..rules.weighted.method import Weighted
-from ..rules.weighted.planting import Kind, kinds_of, plant
 
 if TYPE_CHECKING:
     from ..settings import PaperSettings
@@ -92,68 +96,74 @@ def album_verdicts(judgement: Judgement) -> tuple[Ints, Floats]:
     return flags, scores
 
 
-def open_albums(case: Case) -> Ints:
-    catalog, sheet = case.catalog, case.around.sheet
-    judged = len(case.tokens.judged)
-    real, stored = (held.unit_tags[:, :judged].sum(axis=1)[case.unit] for held in (sheet, case.everything))
-    closed: Mask = catalog.expert | catalog.kept | (real < stored)
-    size = len(catalog.album_names)
-    return np.flatnonzero((totals(catalog.album, real, size) > 0) & (totals(catalog.album, closed, size) == 0))
+def open_albums(table: TagTable) -> Ints:
+    groups, judged = table.groups, table.field < len(table.judged)
+    real, stored = table.votes @ judged, table.tags @ judged
+    closed: Mask = groups.expert | groups.kept | (real < stored)
+    albums, size = table.credits.album[groups.credit], len(table.catalog.album_names)
+    return np.flatnonzero((totals(albums, real, size) > 0) & (totals(albums, closed, size) == 0))
 
 
-def spoil(case: Case, rng: np.random.Generator, fields: Sequence[str] = (), kinds: Sequence[Kind] = ()) -> Spoiled:
+def spoil(
+    context: Context, rng: np.random.Generator, fields: Sequence[str] = (), kinds: Sequence[Kind] = ()
+) -> Spoiled:
     """Puts one error in `RATE` of the open albums, in any of these fields and of any of these kinds."""
-    catalog, sheet, tokens = case.catalog, case.around.sheet, case.tokens
-    albums = open_albums(case)
-    tracks = Ragged.grouped(case.unit, np.arange(len(catalog)), len(sheet.part))
+    table, catalog = context.table, context.table.catalog
+    albums, tracks = open_albums(table), Ragged.grouped(table.group_of, np.arange(len(catalog)), len(table.groups))
     waiting = rng.choice(albums, max(1, round(RATE * len(albums))), replace=False)
     codes = {name: column.codes.copy() for name, column in catalog.tags.items()}
     lists = {name: list(column.lists) for name, column in catalog.tags.items()}
-    errors: dict[int, Error] = {}
+    chosen_albums = np.isin(np.arange(len(catalog.album_names)), waiting)
+    held = {
+        name: held_tags(table, number, chosen_albums)
+        for number, name in enumerate(table.judged)
+        if name in (fields or [name])
+    }
     options = [
-        (number, kind)
-        for number, name in enumerate(tokens.judged)
-        for kind in kinds_of(name)
-        if name in (fields or [name]) and kind in (kinds or [kind]) and len(sheet.claims_in(number))
+        (name, kind) for name, own in held.items() for kind in kinds_of(context, own.field) if kind in (kinds or [kind])
     ]
+    errors: dict[int, Error] = {}
     # Each album tries the options in its own random order, until one fits it.
     orders = np.argsort(rng.exponential(size=(len(waiting), len(options))) / [MIX[kind] for _, kind in options])
     for turn in orders.T:
-        for option, (number, kind) in enumerate(options):
-            chosen = waiting[(turn == option) & ~np.isin(waiting, list(errors))]
+        for option, (name, kind) in enumerate(options):
+            own = held[name]
+            chosen = np.intersect1d(waiting[(turn == option) & ~np.isin(waiting, list(errors))], own.album)
             if not len(chosen):
                 continue
-            planting, name = (plant(sheet, case.around.relatives, chosen, number, kind, rng), tokens.judged[number])
-            for copy in planting.spoiled.tolist():
-                old = tokens.names[planting.old[copy]] if planting.old[copy] >= 0 else ""
-                errors[int(chosen[copy])] = Error(name, kind, old, tokens.names[planting.new[copy]])
-            copies = planting.sheet
-            for unit in copies.holders.take(planting.claims).indices.tolist():
-                codes[name][tracks[copies.origin[unit]][: copies.size[unit]]] = len(lists[name])
-                lists[name].append(tuple(tokens.names[t] for t in copies.held[unit] if tokens.field[t] == number))
+            planted = plant(context, own, one_per_album(own, chosen, rng), kind, rng)
+            wrong, old_tags = planted.wrong, own.tag[own.leaders[planted.origin]]
+            for row, group, size in zip(entry_rows(wrong.tracks), wrong.tracks.indices, wrong.tracks.data, strict=True):
+                old = "" if kind is Kind.EXTRA else table.names[old_tags[wrong.decision[row]]]
+                errors[int(wrong.album[row])] = error = Error(name, kind, old, table.names[wrong.tag[row]])
+                tags = table.tags.indices[table.tags.indptr[group] : table.tags.indptr[group + 1]]
+                kept = [table.names[tag] for tag in tags if table.field[tag] == own.field and table.names[tag] != old]
+                codes[name][tracks[group][: int(size)]] = len(lists[name])
+                lists[name].append((*kept, error.new))
     return Spoiled(replace(catalog, tags={name: Column(codes[name], lists[name]) for name in codes}), errors, albums)
 
 
 def measure_detection(
     catalog: Catalog,
+    artists: Artists,
     paper: PaperSettings,
-    sound: Sound | None = None,
+    sound: AudioFeatures | None = None,
     seed: int = 0,
     progress: Callable[[range], Iterable[int]] = iter,
 ) -> list[Detection]:
     """The weighted method's results, then the paper's. A small library is spoiled several times over."""
-    case, rng = Case(catalog, None), np.random.default_rng([seed, 1 << 20])
-    albums = len(open_albums(case))
+    context, rng = Context(TagTable(catalog, artists)), np.random.default_rng([seed, 1 << 20])
+    albums = len(open_albums(context.table))
     if albums < FEWEST_ALBUMS:
         raise Refusal(
             f"planting errors needs {FEWEST_ALBUMS} tagged albums that are not marked expert; there are {albums}"
         )
     weighted, by_paper = Detection("weighted"), Detection("paper", stand_in_experts=not catalog.expert.any())
     for _ in progress(range(min(MOST_RUNS, int(np.ceil(WANTED_ERRORS / RATE / albums))))):
-        spoiled = spoil(case, rng)
+        spoiled = spoil(context, rng)
         if not spoiled.errors:
             raise Refusal("planting errors needs two unrelated tags in one field, and this library has none")
-        weighted.add(spoiled, Weighted.learn(spoiled.catalog, sound).judge(spoiled.catalog), spoiled.open_albums)
+        weighted.add(spoiled, Detector.fit(spoiled.catalog, artists, sound).judge(spoiled.catalog), spoiled.open_albums)
         copy, judged = spoiled.catalog, spoiled.open_albums
         if by_paper.stand_in_experts:
             clean = np.setdiff1d(judged, list(spoiled.errors))

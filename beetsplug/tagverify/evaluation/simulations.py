@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import Refusal
+from ..judgement import Flag
+from ..papers import scoring
+from ..papers.mining import Rules, TooManyRules, mine
 from ..ragged import Floats, Ints, Ragged
-from ..rules.paper import scoring
-from ..rules.paper.mining import Rules, TooManyRules, mine
-from ..rules.verdicts import Flag
 
 if TYPE_CHECKING:
     from ..settings import PaperSettings

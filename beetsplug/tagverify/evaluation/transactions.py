@@ -9,11 +9,11 @@ import numpy as np
 
 from ..catalog import Catalog, Column
 from ..ragged import Ragged
-from ..rules.tokens import Tokens
 from ..tags import GENRES
 from ..tags.merges import Merger
 from ..tags.respelling import Values, respelled
 from ..tags.spellings import Spellings
+from ..tags.tokens import Tokens
 
 
 def unpredicted(catalog: Catalog) -> Catalog:

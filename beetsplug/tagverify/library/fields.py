@@ -21,8 +21,13 @@ MARK_FIELDS = (EXPERT, REVIEWED, KEPT, PREDICTED)
 
 CONTEXT_FIELDS = ("label", "style")
 """Evidence that is not itself judged, as are the fields that tell whose a track is, and from when."""
-PLACING_FIELDS = ("artist", "albumartist", "album_id", "album", "year", "original_year")
+PLACING_FIELDS = ("artist", "mb_artistid", "albumartist", "album_id", "album", "year", "original_year")
 YEAR_SQL = "CAST(iif(original_year > 0, original_year, year) AS INTEGER)"
+CREDIT_SQL = (
+    "CAST(ifnull({0}.mb_artistid, '') || char(31) || ifnull({0}.artist, '') || char(31) || ifnull({0}.albumartist, '')"
+    " AS BLOB)"
+)
+"""Whose a row of items is. As bytes, since text that is not valid UTF-8 would fail the statement."""
 
 JOINER = "; "
 

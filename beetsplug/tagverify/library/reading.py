@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
@@ -12,11 +13,11 @@ from typing import Any
 import numpy as np
 from beets.library import Item, Library
 
-from ..catalog import Catalog, Column
+from ..catalog import Artist, Catalog, Column
 from ..errors import Refusal
+from ..knowledge.names import main_artist, musicbrainz_id, title_key
 from ..ragged import Ints, Mask, find
 from ..settings import Settings
-from ..tags.artists import artist_key, release_key, title_key
 from .fields import CONTEXT_FIELDS, EXPERT, KEPT, MARK_FIELDS, PREDICTED, REVIEWED, YEAR_SQL, split_stored
 from .marks import holding, holds
 from .queries import is_yes
@@ -27,7 +28,8 @@ from .sql import IN_LIST, as_list, atomic, numbers
 END, GAP = "\ufdd0\x1e".encode(), "\ufdd0\x1f"
 MOST_TAGS, LONGEST_TEXT = 200, 100_000
 """In one field of one track."""
-ABOUT = ("nullif(album_id, 0)", "artist", "albumartist", "album", YEAR_SQL, "iif(album_id, '', title)")
+SINGLETON = ("iif(album_id, '', title)", "iif(album_id, '', id)")
+ABOUT = ("nullif(album_id, 0)", "artist", "mb_artistid", "albumartist", "album", YEAR_SQL, *SINGLETON)
 Run = Callable[[str, Sequence[Any]], Sequence[Any]]
 Texts = tuple[Ints, list[str]]
 """A code for each track, and the text of each code."""
@@ -125,24 +127,34 @@ class Reader:
 
 def placed(rows: list[list[str]], codes: Ints) -> dict[str, Any]:
     """The catalog's columns that come of `ABOUT`, whose distinct rows these are."""
-    albums, artists, releases, names = [], [], [], {}
-    for place, (album_id, artist, album_artist, title, year, single) in enumerate(rows):
-        key = artist_key(artist, album_artist)
+    names = [main_artist(artist, album_artist) for _, artist, _, album_artist, *_ in rows]
+    # "Various Artists" has an id too, which is not that of the album artist who then stands in.
+    ids = [row[2] and main_artist(row[1], "")[0] and musicbrainz_id(row[2]) for row in rows]
+    ids_of_name = defaultdict(set)
+    for (key, _), own in zip(names, ids, strict=True):
+        if own:
+            ids_of_name[key].add(own)
+    album_keys, artist_keys, albums, artists = [], [], {}, {}
+    for place, (album_id, artist, _, album_artist, title, _, single, item) in enumerate(rows):
+        key, name = names[place]
         # An album that was imported as singletons is still one album, with one vote.
-        album = album_id or (key and title_key(title) and f"{key} {title_key(title)}") or f"single {place}"
-        names[album] = f"{album_artist or artist} - {title}" if album_id or album in names else f"{artist} - {single}"
-        albums.append(album)
-        artists.append(key or f" {names[album]}")
-        releases.append(release_key(title, int(year or 0)) or album)
-    artist_codes, artist_keys = numbered(artists)
+        album = album_id or (key and title_key(title) and f"{key} {title_key(title)}") or f"single {item}"
+        shown = f"{album_artist or artist} - {title}" if album_id or album in albums else f"{artist} - {single}"
+        albums[album] = shown, title, main_artist(album_artist, "")[1]
+        used = ids_of_name.get(key, ())
+        own = ids[place] or (min(used) if len(used) == 1 else "")
+        identity = own or key or f" {album_id or item}"
+        if identity not in artists:
+            artists[identity] = Artist(identity, name, own, len(used) > 1)
+        album_keys.append(album)
+        artist_keys.append(identity)
     return {
         "album_ids": np.array([int(row[0] or 0) for row in rows], np.int64)[codes],
-        "album": numbered(albums)[0][codes],
-        "album_names": list(names.values()),
-        "release": numbered(releases)[0][codes],
-        "artist": artist_codes[codes],
-        "artist_keys": artist_keys,
-        "year": np.array([int(row[4] or 0) for row in rows], np.int64)[codes],
+        "album": numbered(album_keys)[0][codes],
+        **{f"album_{part}": [a[n] for a in albums.values()] for n, part in enumerate(("names", "titles", "artists"))},
+        "artist": numbered(artist_keys)[0][codes],
+        "artists": list(artists.values()),
+        "year": np.array([int(row[5] or 0) for row in rows], np.int64)[codes],
     }
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from ..judgement import Doubt, Flag, Judgement
 from ..ragged import Floats, Ints
-from ..rules.verdicts import Doubt, Flag, Judgement
 from ..tags.spellings import Group
 from ..text import album_query, plural, printable
 

@@ -1,13 +1,15 @@
-"""Values that are no tag at all: addresses, placeholders, numbers and notes to self."""
+"""Values that are no tag at all, such as addresses and placeholders, and values that are no genre."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from contextlib import suppress
+from functools import lru_cache
 
-from .folding import fold
-from .tree import known_genres
-from .words import word_lists
+from ..folding import fold
+from ..knowledge import word_lists
+from ..knowledge.genres import known_genres
 
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")
 _EMAIL = re.compile(r"[\w.+-]@[\w-]+\.[a-z]{2}", re.IGNORECASE)
@@ -25,6 +27,8 @@ _CREDIT = re.compile(
 )
 # Text read in the wrong encoding: lost characters, runs of accented letters, or symbols among them.
 _GARBLED = re.compile(r"[\ufffd\x80-\x9f]|\?{3}|[À-ÿ]{4}|^[À-ÿ]{3}$|[À-ÿ][¤¦¨©ª¬¯±²³¶¸¹¼½¾]|[¤¦¨¬¯±¶¸¼½¾][À-ÿ]")
+_LEGACY_ENCODINGS = ("utf-8", "cp1251", "cp932", "gbk", "big5", "cp949")
+_LABEL = re.compile(r"\w\s+(?:records|recordings|label|productions|entertainment|schallplatten|discos)\W*$", re.I)
 _YEAR = r"(?:1[89]|20)\d\d"
 _NUMBERS = (
     (re.compile(r"(?:\(\d{1,3}\))+"), "an unknown ID3 code"),
@@ -49,6 +53,7 @@ _NOTE = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 16)
 def junk_reason(value: str, genre: bool) -> str | None:
     """What `value` is instead of a tag, such as "a web address", or None if it may be one.
 
@@ -56,20 +61,52 @@ def junk_reason(value: str, genre: bool) -> str | None:
     an opinion may be just what that field holds.
     """
     text = unicodedata.normalize("NFC", value).strip()
-    if not text or (genre and fold(text) in known_genres()):
+    if not text or (genre and fold(text) in known_genres().names):
         return None
     words = [word for word in map(fold, _WORD.findall(text)) if word]
     if _EMAIL.search(text):
         return "an e-mail address"
     if _LINK.search(text) or (genre and _DOMAIN.search(text)):
         return "a web address"
-    if _GARBLED.search(text):
+    if _GARBLED.search(text) or repaired(text):
         return "garbled text"
     if _is_placeholder(text, words, genre):
         return "a placeholder"
     if _CREDIT.search(text):
         return "a ripper's credit"
     return _genre_junk(text, words) if genre else None
+
+
+def repaired(text: str) -> str:
+    """What text said before it was read in the wrong encoding. Empty if it is not garbled, or cannot be repaired."""
+    if text.isascii():
+        return ""
+    # A genre is too short to tell its encoding by, unless one reading is the name of a genre.
+    for encoding in _LEGACY_ENCODINGS:
+        with suppress(UnicodeError):
+            if fold(reading := text.encode("latin-1").decode(encoding)) in known_genres().names:
+                return reading
+    from ftfy import fix_encoding
+
+    return fixed if (fixed := fix_encoding(text)) != text else ""
+
+
+@lru_cache(maxsize=1 << 16)
+def non_genre_reason(value: str) -> str | None:
+    """What `value` tells instead of a genre, such as "a place". Unlike junk, an owner may have meant it."""
+    lists, key = word_lists(), fold(value)
+    said = [word for word in map(fold, _WORD.findall(value)) if word]
+    if known_genres().names.get(key) in known_genres().by_name:
+        return None
+    kinds = {
+        "a place": key in lists["places"],
+        "a nationality or language": key in lists["nationalities"],
+        "a record label": key in lists["labels"] or _LABEL.search(value),
+        "a kind of performer": _made_of(said, ("performers",), "filler"),
+        "a kind of release": _made_of(said, ("releases",), "filler"),
+        "a remark": _made_of(said, ("remarks",), "filler"),
+    }
+    return next((kind for kind, holds in kinds.items() if holds), None)
 
 
 def _is_placeholder(text: str, words: list[str], genre: bool) -> bool:
@@ -117,7 +154,7 @@ def _is_catalogue_number(text: str) -> bool:
     if not found:
         return False
     letters, digits = found["letters"], found["digits"]
-    if fold(letters) in known_genres() or letters.upper() in ("TOP", "HOT", "DANCE", "HITS"):
+    if fold(letters) in known_genres().names or letters.upper() in ("TOP", "HOT", "DANCE", "HITS"):
         return False
     if digits.startswith("0") and not text.endswith(("s", "er")):
         return True

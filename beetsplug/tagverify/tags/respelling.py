@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from .folding import fold
+from ..folding import fold
 from .splitting import compound_parts, split_value
 
 Values = tuple[str, ...]

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..catalog import Column
+from ..folding import fold
+from ..knowledge.genres import known_genres
 from ..ragged import Ints, Mask, Ragged
 from . import GENRES
-from .folding import fold
 from .junk import junk_reason
 from .respelling import LONGEST_CUT, Renames, Values, distinct, identity, tidied
 from .splitting import compound_parts, split_value
-from .typos import listed_genres
 
 REPEATS = "repeated or blank values"
 
@@ -128,9 +128,10 @@ class Spellings:
         usual = self.usual(name)
         other = self._other_number(usual)
         if other and self.genre:
-            plural = max(fold(usual), fold(other), key=len)
+            singular, plural = sorted((fold(usual), fold(other)), key=len)
+            names = known_genres().names
             # Blues, Breaks and Classics are no plurals of Blue, Break and Classic.
-            if plural not in listed_genres() and not plural.endswith("ics") and len(plural) > 4:
+            if names.get(plural) in (None, names.get(singular)) and not plural.endswith("ics") and len(plural) > 4:
                 return other
         return usual
 
@@ -152,7 +153,7 @@ class Spellings:
         """The parts of `Rock, Pop`, if the library has each as a tag of its own."""
         parts = compound_parts(name)
         is_one_genre = "& " in name.rpartition(",")[2][:3] or (
-            self.genre and "/" in listed_genres().get(fold(name), "")
+            self.genre and "/" in known_genres().names.get(fold(name), "")
         )
         if is_one_genre or any(identity(part) not in self._variants or junk_reason(part, self.genre) for part in parts):
             return ()

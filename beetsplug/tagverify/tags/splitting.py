@@ -7,7 +7,7 @@ import re
 
 from mutagen.id3 import TCON
 
-from .folding import fold
+from ..folding import fold
 
 ID3_GENRES: tuple[str, ...] = tuple(TCON.GENRES)
 

@@ -9,10 +9,10 @@ from functools import cache
 
 from jellyfish import damerau_levenshtein_distance
 
-from .folding import fold
+from ..folding import fold
+from ..knowledge import word_lists
+from ..knowledge.genres import known_genres
 from .splitting import ID3_GENRES
-from .tree import known_genres
-from .words import word_lists
 
 _ID3_KEYS = {fold(name): name for name in ID3_GENRES if name != "Other"}
 _LONGEST = 40  # beyond this a value is a sentence
@@ -31,7 +31,8 @@ def find_typos(albums: Mapping[str, int], genre: bool, only: Iterable[str] | Non
     is either in `albums` or, for genres, in `listed_genres()`.
     """
     listed = listed_genres() if genre else {}
-    suspects = [key for key in (albums if only is None else only) if _is_spelled(key) and key not in listed]
+    correct = known_genres().names if genre else {}
+    suspects = [key for key in (albums if only is None else only) if _is_spelled(key) and key not in correct]
     meant = _likely_targets(suspects, albums, listed, genre)
     targets = {target for target in meant.values() if target not in listed}
     slips_too = _likely_targets(sorted(targets), albums, listed, genre)
@@ -40,8 +41,8 @@ def find_typos(albums: Mapping[str, int], genre: bool, only: Iterable[str] | Non
 
 @cache
 def listed_genres() -> dict[str, str]:
-    """The genres of lastgenre and of ID3: folded key to spelling."""
-    return _ID3_KEYS | known_genres()
+    """What a slip may have meant: the genres in the tree and those of ID3, by folded key."""
+    return _ID3_KEYS | {fold(name): name for name in known_genres().by_name}
 
 
 def _likely_targets(

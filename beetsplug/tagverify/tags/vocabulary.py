@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..catalog import Catalog, Column
+from ..folding import fold
 from ..ragged import Ints, Mask, Ragged
 from . import GENRES
-from .folding import fold
 from .splitting import split_value
 
 if TYPE_CHECKING:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from beets import ui
 
 from ...audio.recipe import MissingExtra
-from ...catalog import Catalog
 from ...ragged import Ints
 from ..cache import GROWTH_BEFORE_RELEARNING
+from ..judging.neighbourhood import Neighbourhood
 from ..mending.changes import Mender
 from ..mending.committing import Skip
 from ..reading import read_catalog
@@ -39,12 +40,15 @@ class AutoTagger:
         self.lib, self.settings, self.tell = lib, settings, tell
         self.analyser: Analyser | None = Analyser(lib, self.on_skip, progress)
         self.mender = Mender(lib, "import", ui.should_write(), lambda skip: tell(str(skip)))
-        self.suggesters: dict[str, Suggester] = {}
+        self.suggester: Suggester | None = None
         self.learned_from = 0
         self.imported_since = 0
         self.unannounced: set[int] = set()
         """The items in hand, until they are reported as unusable."""
-        self.by_artist: dict[str, set[int]] = defaultdict(set)
+
+    @cached_property
+    def neighbourhood(self) -> Neighbourhood:
+        return Neighbourhood(self.lib)
 
     def tag(self, items: Iterable[Item]) -> None:
         by_id = {item.id: item for item in items if item.id}
@@ -52,17 +56,16 @@ class AutoTagger:
         self.imported_since += len(ids)
         self.unannounced = set(by_id)
         self.analyse(ids)
+        around = self.neighbourhood.around(ids)
         album = read_catalog(self.lib, self.settings, ids)
-        self.file_by_artist(album)
         if not (fields := list(gaps(album, fillable_fields(self.settings), ids))):
             return
-        self.learn(fields)
-        around = set.union(*(self.by_artist[key] for key in album.artist_keys))
-        catalog = read_catalog(self.lib, self.settings, np.array(sorted(around), np.int64))
+        suggester = self.learn(fields)
+        catalog = read_catalog(self.lib, self.settings, around)
+        sources = suggester.sources_for(catalog, doubted(self.lib, catalog))
         proposals: dict[int, dict[str, Iterable[str]]] = defaultdict(dict)
         for field, rows in gaps(catalog, fields, ids).items():
-            taught = teachers(catalog, field, doubted(self.lib, catalog))
-            for row, suggestion in zip(rows, self.suggesters[field].suggest(catalog, taught, rows), strict=True):
+            for row, suggestion in zip(rows, suggester.suggest(sources, field, rows), strict=True):
                 if suggestion.proposed:
                     proposals[row][field] = suggestion.proposed
         changes = list(Predictions(self.lib, catalog).changes(proposals.items()))
@@ -75,23 +78,20 @@ class AutoTagger:
             tags = ", ".join(f"{tag} ({count} of {len(ids)})" for tag, count in counts.most_common())
             self.tell(f"tagged {album.album_names[0]}: {tags}")
 
-    def learn(self, fields: list[str]) -> None:
-        if self.learned_from + self.imported_since > GROWTH_BEFORE_RELEARNING * self.learned_from:
-            self.suggesters.clear()
-        if not (unlearned := [field for field in fields if field not in self.suggesters]):
-            return
+    def learn(self, fields: list[str]) -> Suggester:
+        outgrown = self.learned_from + self.imported_since > GROWTH_BEFORE_RELEARNING * self.learned_from
+        if self.suggester and not outgrown and self.suggester.taught.keys() >= set(fields):
+            return self.suggester
         catalog = read_catalog(self.lib, self.settings)
-        if not self.suggesters:
-            self.learned_from, self.imported_since = len(catalog), 0
-            self.file_by_artist(catalog)
-        for field in unlearned:
-            taught = teachers(catalog, field, doubted(self.lib, catalog))
-            self.analyse(examples_to_analyse(catalog, taught))
-            self.suggesters[field] = Suggester(self.lib, self.settings, catalog, field, taught)
-
-    def file_by_artist(self, catalog: Catalog) -> None:
-        for id_, artist in zip(catalog.ids.tolist(), catalog.artist.tolist(), strict=True):
-            self.by_artist[catalog.artist_keys[artist]].add(id_)
+        self.learned_from, self.imported_since, doubts = len(catalog), 0, doubted(self.lib, catalog)
+        taught = {
+            field: teachers(catalog, field, doubts)
+            for field in (*fields, *(self.suggester.taught if self.suggester else ()))
+        }
+        for own in taught.values():
+            self.analyse(examples_to_analyse(catalog, own))
+        self.suggester = Suggester(self.lib, self.settings, catalog, taught, doubts)
+        return self.suggester
 
     def analyse(self, ids: Ints) -> None:
         try:

@@ -47,7 +47,7 @@ def learn_field(lib: Library, audio: AudioSettings, catalog: Catalog, taught: Te
 def groups_of(catalog: Catalog, rows: Ints) -> list[Ints]:
     """The tracks that can be expected to sound alike: an artist's share of an album, and an artist's work."""
     artists = catalog.artist[rows]
-    return [catalog.album[rows] * len(catalog.artist_keys) + artists, artists]
+    return [catalog.album[rows] * len(catalog.artists) + artists, artists]
 
 
 def tagging_accuracy(lib: Library, settings: Settings) -> list[TaggingAccuracy]:

@@ -3,35 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...audio.evidence import Hearing, SoundModel
 from ...audio.examples import learnable_tags
 from ...catalog import Catalog
-from ...classifiers.calibration import logit
 from ...classifiers.kernel import UNSEEN, artist_votes, sample
+from ...detect.context import AudioPredictions, Context
+from ...detect.faults import FaultFinder
+from ...detect.sources import Sources
+from ...detect.table import TagTable
+from ...judgement import Flag
 from ...ragged import Floats, Ints, Mask, batches
-from ...rules.filling import SOURCES, Filler, Opinions, Sounds
-from ...rules.verdicts import Flag
+from ...suggest.predictor import Predictions, TagPredictor
 from ...tags import GENRES, MOOD
 from ..fields import FLAG
+from ..references import known_artists
 from ..sql import IN_LIST, as_list, numbers
-from .features import cached_features
+from .features import cached_features, cached_ids
 from .lessons import groups_of, learn_field
 from .teachers import Teachers
 
 if TYPE_CHECKING:
     from beets.library import Library
 
+    from ...audio.evidence import Hearing
     from ...settings import Settings
+    from ...tags.tokens import Token
 
 # Examples are analysed on demand up to this many. Any others that are cached are learned from too.
 EXAMPLES_TO_ANALYSE = 3000
-ARTISTS_AT_ONCE = 500
-SILENT = Sounds(np.zeros(0, np.int64), np.zeros((0, 0), np.float32))
+ARTISTS_AT_ONCE, ROWS_AT_ONCE = 500, 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,50 +90,83 @@ def with_album_mates(catalog: Catalog, rows: Ints) -> Ints:
 
 
 class Suggester:
-    """One field's models. Analyse `examples_to_analyse` first, and `with_album_mates` before asking."""
+    """The models of some fields. Analyse `examples_to_analyse` first, and `with_album_mates` of the gaps."""
 
-    def __init__(self, lib: Library, settings: Settings, catalog: Catalog, field: str, taught: Teachers) -> None:
-        self.lib, self.audio, self.field = lib, settings.audio, field
-        lesson = learn_field(lib, settings.audio, catalog, taught)
-        self.sound = lesson.model if lesson else None
-        self.examples = lesson.rows if lesson else SILENT.rows
-        self.heard_artists = {catalog.artist_keys[artist] for artist in np.unique(catalog.artist[self.examples])}
-        self.filler = None
-        if len(taught.rows):
-            sounds = shifts(lesson.model, lesson.rows, lesson.hearing) if lesson else SILENT
-            heard_tags = lesson.model.tags if lesson else SILENT.rows
-            self.filler = Filler(catalog, field, taught.tags, taught.trusted, taught.rows, sounds, heard_tags)
+    def __init__(
+        self, lib: Library, settings: Settings, catalog: Catalog, taught: Mapping[str, Teachers], doubts: Mask
+    ) -> None:
+        """`doubts` are the tracks whose tags must not be spread."""
+        self.lib, self.audio, self.artists = lib, settings.audio, known_artists(lib, settings)
+        self.taught = taught
+        self.lessons = {
+            field: lesson for field in taught if (lesson := learn_field(lib, self.audio, catalog, taught[field]))
+        }
+        self.heard_artists = {
+            field: {catalog.artists[artist].key for artist in np.unique(catalog.artist[lesson.rows])}
+            for field, lesson in self.lessons.items()
+        }
+        self.sources = sources = Sources(Context(self.table_of(catalog, doubts)))
+        self.fault_finder = FaultFinder(sources.context.statistics)
+        self.predictors = {}
+        for field, own in taught.items():
+            number, rows = sources.table.judged.index(field), [own.rows]
+            if lesson := self.lessons.get(field):
+                sources.context.audio[number] = self.predictions(field, [(lesson.rows, lesson.hearing)])
+                rows.append(lesson.rows)
+            self.predictors[field] = TagPredictor(sources, number, rows, self.fault_finder.faults(sources.table))
 
-    def suggest(self, catalog: Catalog, taught: Teachers, rows: Ints) -> Iterator[Suggestion]:
-        """One for each row, in their order. The catalog must hold their albums and their artists' others."""
-        if self.filler is None:
-            yield from [Suggestion([], np.zeros(0), {}, [])] * len(rows)
-            return
-        sounds = self.listen(self.sound, catalog, rows) if self.sound else SILENT
-        for opinions in self.filler.opinions(catalog, taught.tags, taught.trusted, rows, sounds):
-            yield from suggestions(opinions)
+    def table_of(self, catalog: Catalog, doubts: Mask, more: Mapping[Token, str] | None = None) -> TagTable:
+        # As predicted tags do, doubted ones cast no vote.
+        untrusted = {field: predicted | (doubts & ~catalog.expert) for field, predicted in catalog.predicted.items()}
+        analysed = catalog.rows_of(cached_ids(self.lib, self.audio, catalog.ids)) if self.lessons else None
+        return TagTable(replace(catalog, predicted=untrusted), self.artists, analysed, more)
 
-    def listen(self, model: SoundModel, catalog: Catalog, rows: Ints) -> Sounds:
-        known = np.array([key in self.heard_artists for key in catalog.artist_keys])
-        folds = np.where(known[catalog.artist], catalog.folds, UNSEEN)
-        found = []
+    def has_something_to_go_by(self, field: str) -> bool:
+        return bool(len(self.taught[field].rows) or (field == GENRES and self.sources.table.known_genres.nnz))
+
+    def sources_for(self, part: Catalog, doubts: Mask) -> Sources:
+        """For tracks that came after the learning. `part` must hold their albums, and their artists' others."""
+        statistics = self.sources.context.statistics
+        return Sources(
+            Context(self.table_of(part, doubts, statistics.common_tags(part.tags)), statistics), self.sources.learned
+        )
+
+    def suggest(self, sources: Sources, field: str, rows: Ints) -> Iterator[Suggestion]:
+        """One for each row, in their order."""
+        table = sources.table
+        if field in self.lessons:
+            sources.context.audio[table.judged.index(field)] = self.listen(field, table.catalog, rows)
+        faults = self.fault_finder.faults(table)
+        for batch in batches(rows, ROWS_AT_ONCE):
+            groups, group_of = np.unique(table.group_of[batch], return_inverse=True)
+            found = [
+                each
+                for part in self.predictors[field].predict(sources, groups, faults)
+                for each in suggestions(table, part)
+            ]
+            yield from (found[group] for group in group_of.tolist())
+
+    def listen(self, field: str, catalog: Catalog, rows: Ints) -> AudioPredictions:
+        known = np.array([artist.key in self.heard_artists[field] for artist in catalog.artists])
+        folds, found = np.where(known[catalog.artist], catalog.folds, UNSEEN), []
         for artists in batches(np.unique(catalog.artist[rows]), ARTISTS_AT_ONCE):
             ids, features = cached_features(self.lib, self.audio, catalog.ids[np.isin(catalog.artist, artists)])
             heard = catalog.rows_of(ids)
-            found.append(shifts(model, heard, model.hear(features, folds[heard], groups_of(catalog, heard))))
-        heard, values = map(np.concatenate, zip(*found, strict=True))
-        return Sounds(np.sort(heard), values[np.argsort(heard)])
+            found.append((heard, self.lessons[field].model.hear(features, folds[heard], groups_of(catalog, heard))))
+        return self.predictions(field, found)
+
+    def predictions(self, field: str, heard: Sequence[tuple[Ints, Hearing]]) -> AudioPredictions:
+        """Leaves out the tracks that sound unlike anything learned."""
+        model, tags = self.lessons[field].model, self.taught[field].tags
+        rows = np.concatenate([rows[~hearing.strange] for rows, hearing in heard])
+        probabilities = np.vstack([hearing.probabilities[~hearing.strange] for _, hearing in heard])
+        keys, names = [(field, tags.keys[tag]) for tag in model.tags], [tags.names[tag] for tag in model.tags]
+        return AudioPredictions(rows, keys, names, model.rates, probabilities)
 
 
-def shifts(model: SoundModel, rows: Ints, hearing: Hearing) -> Sounds:
-    familiar = ~hearing.strange
-    return Sounds(rows[familiar], logit(hearing.probabilities[familiar]) - logit(model.rates))
-
-
-def suggestions(opinions: Opinions) -> Iterator[Suggestion]:
-    names, proposed = opinions.names, opinions.proposed
-    reasons = np.transpose((opinions.support & proposed).any(axis=2)).tolist()
-    for likely, chosen, speaks in zip(opinions.probabilities, proposed, reasons, strict=True):
+def suggestions(table: TagTable, predictions: Predictions) -> Iterator[Suggestion]:
+    names = [table.names[tag] for tag in predictions.tags.tolist()]
+    for group, (likely, chosen) in enumerate(zip(predictions.probabilities, predictions.proposed, strict=True)):
         tags = sorted(np.flatnonzero(chosen).tolist(), key=lambda tag: -likely[tag])
-        sources = [source for source, spoke in zip(SOURCES, speaks, strict=True) if spoke]
-        yield Suggestion(names, likely, {names[tag]: float(likely[tag]) for tag in tags}, sources)
+        reasons = [title for title, spoke in predictions.reasons.items() if spoke[group]]
+        yield Suggestion(names, likely, {names[tag]: float(likely[tag]) for tag in tags}, reasons)

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from ...judgement import Judgement
 from ...ragged import Ints
-from ...rules.verdicts import Judgement
 from ..cache import GROWTH_BEFORE_RELEARNING
 from ..fields import FLAG, VERDICT_FIELDS
 from ..reading import read_catalog
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from beets.library import Library
 
     from ...settings import Settings
-    from .watching import Place
 
 
 class Checker:
@@ -41,12 +40,12 @@ class Checker:
             # Set first, so that a refusal is not met again with every album.
             self.learned_at = tracks
             catalog = read_catalog(self.lib, self.settings)
-            method = learn_method(catalog, self.settings, sound_of(self.lib, self.settings, catalog))
+            method = learn_method(self.lib, catalog, self.settings, sound_of(self.lib, self.settings, catalog))
             self.stored = Stored(method, tracks)
             save_model(self.lib, self.settings, self.stored)
         return self.check(self.stored, ids) if self.stored else None
 
-    def refresh(self, ids: Ints, left: Collection[Place]) -> Judgement | None:
+    def refresh(self, ids: Ints, left: Collection[bytes]) -> Judgement | None:
         """Judges edited items again, and those that they bear on. With no model, these lose their verdicts."""
         with self.lib.transaction() as tx:
             if not self.stored and not tx.query("SELECT 1 FROM item_attributes WHERE key = ? LIMIT 1", [FLAG]):

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from ...rules.verdicts import Doubt, Flag, Judgement, Rule
+from ...judgement import Doubt, Flag, Judgement, Rule
 from ..cache import cache_folder, load_arrays, model_file, save_arrays
 from ..hearing.features import features_version
+from ..references import signature
 from ..selection import select_text
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
     from ...settings import Settings
 
-VERSION = 1
+VERSION = 2
 # Where SQLite counts the commits to a database file, whichever program made them.
 CHANGE_COUNTER = slice(24, 28)
 ARRAYS = ("ids", "albums", "album_ids", "flags", "scores")
@@ -27,7 +28,7 @@ def outside_state(lib: Library, settings: Settings) -> str:
     """What a judgement depends on besides the database's content. A query may name a relative date."""
     query = settings.expert_query
     experts = crc32(select_text(lib, "tagverify.expert_query", query).tobytes()) if query else 0
-    return repr((settings.signature, features_version(lib, settings.audio), experts))
+    return repr((signature(settings), features_version(lib, settings.audio), experts))
 
 
 def files_state(lib: Library) -> str:

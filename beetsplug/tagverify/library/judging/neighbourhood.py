@@ -1,4 +1,4 @@
-"""Finds the items that bear on others: those by the same artists, on the same albums, or of the same releases."""
+"""Finds the items that bear on others: those by the same artists, or on the same albums."""
 
 from __future__ import annotations
 
@@ -8,22 +8,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...knowledge.names import main_artist, musicbrainz_id
 from ...ragged import Ints
-from ...tags.artists import artist_key, release_key
-from ..fields import YEAR_SQL
+from ..fields import CREDIT_SQL
 from ..sql import IN_LIST, as_list, numbers
 
 if TYPE_CHECKING:
     from beets.library import Library
 
-    from .watching import Place
+# An album's id, or a singleton's negated.
+ALBUMS = f"SELECT DISTINCT iif(album_id, album_id, -id), {CREDIT_SQL.format('items')} FROM items"
 
-# An album's id, or a singleton's negated. Text is read as bytes, since it need not be valid UTF-8.
-ALBUMS = (
-    "SELECT DISTINCT iif(album_id, album_id, -id),"
-    " CAST(ifnull(artist, '') || char(31) || ifnull(albumartist, '') AS BLOB),"
-    f" CAST(ifnull(album, '') AS BLOB), {YEAR_SQL} FROM items"
-)
+
+def artist_keys(credit: bytes) -> list[str]:
+    """The folded name and the MusicBrainz id, of those that a value of `CREDIT_SQL` has."""
+    artist_id, artist, album_artist = credit.decode(errors="replace").split("\x1f", 2)
+    return [
+        key
+        for key in (main_artist(artist, album_artist)[0], main_artist(artist, "")[0] and musicbrainz_id(artist_id))
+        if key
+    ]
 
 
 class Neighbourhood:
@@ -32,33 +36,23 @@ class Neighbourhood:
     def __init__(self, lib: Library) -> None:
         self.lib = lib
         self.by_artist: dict[str, list[int]] = defaultdict(list)
-        self.by_release: dict[str, list[int]] = defaultdict(list)
-        self.file(None)
+        self.index(None)
 
-    def file(self, ids: Ints | None) -> list[tuple[int, str, str]]:
-        """Enters these items' albums, or all. Gives each album with the key of an artist and of its release."""
+    def index(self, ids: Ints | None) -> list[tuple[int, bytes]]:
+        """Enters these items' albums, or all. Gives each album with each of its credits."""
         with self.lib.transaction() as tx:
             rows = tx.query(ALBUMS) if ids is None else tx.query(f"{ALBUMS} WHERE id {IN_LIST}", [as_list(ids)])
-        distinct = {row[1] for row in rows}
-        artists = {names: artist_key(*names.decode(errors="replace").split("\x1f", 1)) for names in distinct}
-        found = [
-            (album, artists[names], release_key(title.decode(errors="replace"), year))
-            for album, names, title, year in rows
-        ]
-        for album, artist, release in found:
-            self.by_artist[artist].append(album)
-            self.by_release[release].append(album)
-        self.by_artist[""], self.by_release[""] = [], []
-        return found
+        keys = {credit: artist_keys(credit) for credit in {row[1] for row in rows}}
+        for album, credit in rows:
+            for key in keys[credit]:
+                self.by_artist[key].append(album)
+        return list(map(tuple, rows))
 
-    def around(self, ids: Ints, left: Collection[Place] = ()) -> Ints:
-        """The items that bear on these, and that they bear on. `left` adds those around places that items have left."""
-        found = [*self.file(ids), *((0, artist_key(*place[:2]), release_key(*place[2:])) for place in left)]
-        return self.items_on(
-            [album for album, _, _ in found],
-            *(self.by_artist[key] for key in {artist for _, artist, _ in found}),
-            *(self.by_release[key] for key in {release for _, _, release in found}),
-        )
+    def around(self, ids: Ints, left: Collection[bytes] = ()) -> Ints:
+        """The items that bear on these, and that they bear on. `left` adds those of credits that items have lost."""
+        found = self.index(ids)
+        keys = {key for credit in {*left, *(credit for _, credit in found)} for key in artist_keys(credit)}
+        return self.items_on([album for album, _ in found], *(self.by_artist[key] for key in keys))
 
     def items_on(self, *albums: Iterable[int]) -> Ints:
         chosen = set().union(*albums)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...catalog import Catalog
+from ...judgement import Flag, Judgement
 from ...ragged import Ints, find
-from ...rules.verdicts import Flag, Judgement
 from ...text import printable
 from ..fields import EXPERT, FLAG, KEPT, PAPER_SCORE, REVIEWED, SCORE, VERDICT_FIELDS, WHY
 from ..sql import IN_LIST, as_list, numbers

@@ -11,7 +11,7 @@ from beets.library import Item
 
 from ...configuration import nearest
 from ...errors import Refusal
-from ...rules.verdicts import Judgement
+from ...judgement import Judgement
 from ...tags import MOOD
 from ..sql import atomic
 from .last_run import files_state, outside_state, recall, remember
@@ -50,7 +50,7 @@ def judge_afresh(
     lib: Library, settings: Settings, store: bool, other: Catalog | None, step: Step, version: int | None
 ) -> tuple[Judgement, bool]:
     """Also tells whether the verdicts were stored, which they are not if the database has left `version`."""
-    from ...rules.borrowing import with_experts_from
+    from ...library.borrowing import with_experts_from
     from ..reading import read_catalog
     from .models import Stored, learn_method, save_model, sound_of
     from .verdict_store import store_verdicts
@@ -60,7 +60,7 @@ def judge_afresh(
     require_tags(catalog)
     step("Learning")
     joint = catalog if other is None else with_experts_from(catalog, other)
-    method = learn_method(joint, settings, sound_of(lib, settings, catalog))
+    method = learn_method(lib, joint, settings, sound_of(lib, settings, catalog))
     step("Judging")
     judgement = method.judge(joint).only(catalog.ids)
     if other is not None:
@@ -84,7 +84,7 @@ def current_method(lib: Library, settings: Settings, catalog: Catalog) -> Method
     if recall(lib, outside_state(lib, settings) + files_state(lib)) and (stored := load_model(lib, settings)):
         return stored.method
     require_tags(catalog)
-    return learn_method(catalog, settings, sound_of(lib, settings, catalog))
+    return learn_method(lib, catalog, settings, sound_of(lib, settings, catalog))
 
 
 def require_tags(catalog: Catalog) -> None:

@@ -13,35 +13,28 @@ from typing import TYPE_CHECKING
 
 from beets.library import Item
 
-from ..fields import CONTEXT_FIELDS, EXPERT, KEPT, PLACING_FIELDS, VERDICT_FIELDS, YEAR_SQL
+from ..fields import CONTEXT_FIELDS, CREDIT_SQL, EXPERT, KEPT, PLACING_FIELDS, VERDICT_FIELDS
 
 if TYPE_CHECKING:
     from beets.dbcore.db import Transaction
     from beets.library import Library
-
-Place = tuple[str, str, str, int]
-"""An item's artist, album artist, album and year."""
 
 
 class Watcher:
     def __init__(self, lib: Library, fields: Sequence[str]) -> None:
         self.changed: set[int] = set()
         """Items whose verdicts were dropped."""
-        self.left: set[Place] = set()
-        """Where items stood before they changed or went."""
+        self.left: set[bytes] = set()
+        """The values of `CREDIT_SQL` that items had before they changed or went."""
         self.triggers = triggers(fields)
         self.watch(lib._connection())
         # beets opens a connection for each thread, and has no event for that.
         connect = lib._create_connection
         lib._create_connection = lambda: self.watch(connect())  # type: ignore[method-assign]
 
-    def leave(self, artist: bytes, album_artist: bytes, album: bytes, year: int | None) -> None:
-        first, second, third = (text.decode(errors="replace") for text in (artist, album_artist, album))
-        self.left.add((first, second, third, year or 0))
-
     def watch(self, connection: sqlite3.Connection) -> sqlite3.Connection:
         connection.create_function("tagverify_changed", 1, self.changed.add)
-        connection.create_function("tagverify_left", 4, self.leave)
+        connection.create_function("tagverify_left", 1, self.left.add)
         for number, trigger in enumerate(self.triggers):
             connection.execute(f"CREATE TEMP TRIGGER IF NOT EXISTS tagverify_{number} {trigger}")
         return connection
@@ -72,10 +65,7 @@ def triggers(fields: Sequence[str]) -> list[str]:
 
     columns = [field for field in dict.fromkeys([*fields, *PLACING_FIELDS, *CONTEXT_FIELDS]) if field in Item._fields]
     differs = " OR ".join(f"old.{column} IS NOT new.{column}" for column in columns)
-    # As bytes, since text that is not valid UTF-8 would fail the user's own statement.
-    names = ", ".join(f"CAST(ifnull(old.{name}, '') AS BLOB)" for name in ("artist", "albumartist", "album"))
-    years = "SELECT old.year AS year, old.original_year AS original_year"
-    leave = f"SELECT tagverify_left({names}, {YEAR_SQL}) FROM ({years});"
+    leave = f"SELECT tagverify_left({CREDIT_SQL.format('old')});"
     found = [
         f"AFTER UPDATE OF {', '.join(columns)} ON main.items WHEN {differs} BEGIN {leave} {forget('id = new.id')} END",
         f"AFTER DELETE ON main.items BEGIN {leave} END",

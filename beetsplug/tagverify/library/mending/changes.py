@@ -10,8 +10,8 @@ from itertools import islice
 from beets.library import Item, Library
 
 from ...errors import Refusal
+from ...folding import fold
 from ...tags import GENRES, MOOD
-from ...tags.folding import fold
 from ...tags.splitting import split_value
 from ...tags.vocabulary import keys_of
 from ..fields import EXPERT, KEPT, PREDICTED, REVIEWED, join_stored

@@ -1,0 +1,90 @@
+"""The tags that the sources offer for some tracks, to fill a gap or to replace a wrong tag."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..classifiers.calibration import logistic
+from ..ragged import Floats, Ints, Mask, largest, totals
+from .assignments import Assignments, with_candidates
+from .features import by_decision, feature_matrix, shipped_weights, source_terms
+from .similarity import NEAR
+from .sources import Sources
+from .sparse import entry_rows, lookup, sum_rows
+
+LEAST_TERM = 0.1
+"""A source is a reason for a tag if it has a fact for it, and adds so much to its log-odds."""
+LIKELY = 0.5
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Pairs of a decision and a tag, in order of decision."""
+
+    decision: Ints
+    tag: Ints
+    weights: dict[str, float]
+    """The shipped weights, whose sum over `features` is the log-odds that the owner would choose the tag."""
+    features: Floats
+    offered: dict[str, Mask]
+    """By source: it offered the pair."""
+    supported: dict[str, Mask]
+
+    @classmethod
+    def of(cls, sources: Sources, asked: Assignments, barred: Collection[int]) -> Candidates:
+        """`barred` are tags that are never candidates."""
+        table, shape = sources.table, (len(asked.leaders), len(sources.table))
+        offers = {
+            name: sum_rows(offer > 0, asked.decision, shape[0])
+            for name, source in sources.by_name.items()
+            if (offer := source.candidates(asked)) is not None
+        }
+        union = sum(offers.values(), csr_array(shape, dtype=np.float32))
+        decision, tag = entry_rows(union), union.indices
+        leaders = asked.leaders[decision]
+        fits = (table.field[tag] == asked.field) & ~np.isin(tag, list(barred)) & (tag != asked.tag[leaders])
+        fits &= lookup(asked.beside, leaders, tag) == 0
+        decision, tag = decision[fits], tag[fits]
+
+        weights = shipped_weights()["fill_genres" if asked.field == table.genre_field else "fill_tags"]
+        pairs = with_candidates(asked, decision, tag)
+        evidence = sources.evidence(pairs) if len(pairs) else {}
+        offered = {name: lookup(offer, decision, tag) > 0 for name, offer in offers.items()}
+        supported = {
+            name: by_decision(pairs, said.supports) >= 0.5
+            for name, said in evidence.items()
+            if sources.by_name[name].title
+        }
+        return cls(decision, tag, weights, feature_matrix(pairs, evidence, list(weights)), offered, supported)
+
+    def reasons(self, terms: Floats) -> dict[str, Mask]:
+        """By source, given the products of `features` and some weights. Being common in the library is no reason."""
+        by_source = source_terms(terms, list(self.weights))
+        return {name: said & (by_source.get(name, 0) >= LEAST_TERM) for name, said in self.supported.items()}
+
+
+def replacements(sources: Sources, doubted: Assignments, barred: Collection[int]) -> Ints:
+    """For each decision, the tag that the owner would most likely put in its place; -1 if none has a reason."""
+    table, size = sources.table, len(doubted.leaders)
+    found = Candidates.of(sources, doubted, barred)
+    terms, leaders = (
+        found.features * np.array(list(found.weights.values()), np.float32),
+        doubted.leaders[found.decision],
+    )
+    chances, eligible = (
+        logistic(terms.sum(axis=1)),
+        np.any([np.zeros(len(terms), bool), *found.reasons(terms).values()], axis=0),
+    )
+    if doubted.field == table.genre_field and len(terms):
+        folds = table.credits.fold[doubted.credit[leaders]]
+        near = sources.context.similarity.nearness(folds, found.tag, doubted.tag[leaders]) >= NEAR
+        eligible &= ~near | np.isin(doubted.tag[leaders], list(barred))
+    # Where other tags remain, one more is added only if it is likely in itself.
+    in_field = table.field[doubted.beside.indices] == doubted.field
+    has_others = totals(entry_rows(doubted.beside), in_field, len(doubted)) > 0
+    best = largest(found.decision, chances * (eligible & (~has_others[leaders] | (chances >= LIKELY))), size)[1]
+    return np.append(found.tag, -1)[best]

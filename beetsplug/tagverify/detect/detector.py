@@ -1,0 +1,216 @@
+"""The default method: fits a library, judges and explains its tracks, and is stored as plain arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..catalog import Catalog
+from ..judgement import STRONGEST_RULES, Explanation, Judgement, Rule
+from ..knowledge.artists import Artists
+from ..ragged import Floats, Ints, Mask, batches
+from ..tags.tokens import Token
+from ..text import plural
+from .assignments import held_tags
+from .context import AudioPredictions, Context
+from .faults import FaultFinder
+from .model import FieldModel, fit_field
+from .scoring import Scores
+from .sources import Learned, Sources
+from .sources.artist import artist_rules
+from .sources.rules import Rules
+from .statistics import Statistics
+from .table import TagTable
+from .verdicts import assign_verdicts
+
+if TYPE_CHECKING:
+    from ..audio.evidence import SoundModel
+
+AUDIO_BATCH = 8192
+
+
+@dataclass(frozen=True)
+class AudioFeatures:
+    """The cached features of some of a catalog's tracks."""
+
+    rows: Ints
+    features: Floats
+
+
+@dataclass(frozen=True)
+class AudioModel:
+    """One field's model of the sound, and the tags that it knows."""
+
+    model: SoundModel
+    keys: list[Token]
+    names: list[str]
+
+    def predict(self, catalog: Catalog, audio: AudioFeatures) -> AudioPredictions:
+        folds = catalog.folds[audio.rows]
+        parts = [
+            self.model.probabilities(audio.features[rows], folds[rows])
+            for rows in batches(np.arange(len(folds)), AUDIO_BATCH)
+        ]
+        return AudioPredictions(
+            audio.rows, self.keys, self.names, self.model.rates, np.vstack(parts).astype(np.float32)
+        )
+
+
+def fit_audio_models(table: TagTable, audio: AudioFeatures) -> dict[str, AudioModel]:
+    from ..audio.evidence import learn_sound
+
+    catalog, rows, models = table.catalog, audio.rows, {}
+    for number, field in enumerate(table.judged):
+        tags = np.flatnonzero(table.field[: table.used] == number)
+        labels = table.votes[table.group_of[rows]][:, tags] > 0
+        if model := learn_sound(
+            audio.features, labels, catalog.folds[rows], catalog.expert[rows], catalog.artist[rows]
+        ):
+            known = tags[model.tags].tolist()
+            models[field] = AudioModel(model, [table.keys[tag] for tag in known], [table.names[tag] for tag in known])
+    return models
+
+
+class Detector:
+    def __init__(
+        self,
+        artists: Artists,
+        statistics: Statistics,
+        learned: Learned,
+        models: Mapping[str, FieldModel],
+        audio_models: Mapping[str, AudioModel],
+        basis: str,
+    ) -> None:
+        self.artists, self.statistics, self.learned = artists, statistics, learned
+        self.models, self.audio_models, self.basis = models, audio_models, basis
+        self.fault_finder = FaultFinder(statistics)
+        self.latest: Sources | None = None
+
+    @classmethod
+    def fit(cls, catalog: Catalog, artists: Artists, audio: AudioFeatures | None = None) -> Detector:
+        context = Context(TagTable(catalog, artists, audio and audio.rows))
+        audio_models = fit_audio_models(context.table, audio) if audio else {}
+        listen(context, audio_models, audio)
+        sources = Sources(context)
+        models = {field: fit_field(sources, number) for number, field in enumerate(context.table.judged)}
+        basis = basis_of(context.table, audio if audio_models else None)
+        detector = cls(artists, context.statistics, sources.learned, models, audio_models, basis)
+        detector.latest = sources
+        return detector
+
+    def sources_for(self, catalog: Catalog, audio: AudioFeatures | None) -> Sources:
+        if not self.latest or self.latest.table.catalog is not catalog:
+            context = Context(
+                TagTable(catalog, self.artists, audio and audio.rows, self.statistics.common_tags(catalog.tags)),
+                self.statistics,
+            )
+            listen(context, self.audio_models, audio)
+            self.latest = Sources(context, self.learned)
+        return self.latest
+
+    def judge(
+        self, catalog: Catalog, audio: AudioFeatures | None = None, rows: Ints | None = None, trust_experts: bool = True
+    ) -> Judgement:
+        """With `rows`, the other tracks are evidence only."""
+        sources, albums = self.sources_for(catalog, audio), None if rows is None else albums_of(catalog, rows)
+        judgement = assign_verdicts(
+            sources, self.models, self.fault_finder.faults(sources.table), albums, trust_experts
+        )
+        if rows is not None:
+            return replace(judgement, basis=self.basis).only(catalog.ids[rows])
+        return replace(judgement, basis=self.basis, rules=self.rules(catalog, most=STRONGEST_RULES))
+
+    def explain(self, catalog: Catalog, audio: AudioFeatures | None, rows: Ints) -> Iterator[Explanation]:
+        """One for each tag on each album among these rows."""
+        sources = self.sources_for(catalog, audio)
+        table, rules = sources.table, sources.by_name[Rules.name]
+        assert isinstance(rules, Rules)
+        faults, wanted = self.fault_finder.faults(table), np.isin(np.arange(len(table.groups)), table.group_of[rows])
+        for number, field in enumerate(table.judged):
+            for asked in held_tags(table, number, albums_of(catalog, rows)).batches():
+                scores = Scores(sources, self.models[field], asked, faults)
+                for decision in np.unique(asked.decision[asked.tracks @ wanted > 0]).tolist():
+                    row = asked.leaders[decision]
+                    album, score = int(asked.album[row]), 1 / (1 + float(scores.odds[decision]))
+                    about = album, catalog.album_names[album], table.names[asked.tag[row]]
+                    yield Explanation(*about, score, scores.statements(decision), rules.rules_met(asked, row))
+
+    def rules(self, catalog: Catalog, about: Collection[str] | None = None, most: int | None = None) -> list[Rule]:
+        """The artists' habits, then the rules between tags. `about` holds folded keys."""
+        sources = self.sources_for(catalog, None)
+        rules = sources.by_name[Rules.name]
+        assert isinstance(rules, Rules)
+        masks = [
+            None if about is None else np.array([key in about for _, key in keys], bool)
+            for keys in (sources.table.keys, self.statistics.keys)
+        ]
+        between = list(islice(rules.rules(masks[1]), most))
+        habits = islice(artist_rules(sources.context, masks[0]), most and max(most // 4, most - len(between)))
+        return [*habits, *between][:most]
+
+    def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Plain data: a header for JSON, and arrays."""
+        statistics = {field.name: getattr(self.statistics, field.name) for field in fields(Statistics)}
+        models = {field: model.pack() for field, model in self.models.items()}
+        header = {
+            "keys": statistics.pop("keys"),
+            "names": statistics.pop("names"),
+            "basis": self.basis,
+            "models": {field: plain for field, (plain, _) in models.items()},
+            "audio": {field: [model.keys, model.names] for field, model in self.audio_models.items()},
+        }
+        groups = {"statistics": statistics, **{f"source {name}": arrays for name, arrays in self.learned.items()}}
+        groups |= {f"model {field}": arrays for field, (_, arrays) in models.items()}
+        groups |= {f"audio {field}": model.model.arrays() for field, model in self.audio_models.items()}
+        return header, {f"{group}/{name}": array for group, held in groups.items() for name, array in held.items()}
+
+    @classmethod
+    def unpack(cls, artists: Artists, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Detector:
+        groups: dict[str, dict[str, Any]] = {}
+        for key, array in arrays.items():
+            group, _, name = key.rpartition("/")
+            groups.setdefault(group, {})[name] = array
+        audio_models = {}
+        for field, (keys, names) in header["audio"].items():
+            from ..audio.evidence import SoundModel
+
+            audio_models[field] = AudioModel(
+                SoundModel.from_arrays(groups[f"audio {field}"]), list(map(tuple, keys)), names
+            )
+        statistics = Statistics(keys=list(map(tuple, header["keys"])), names=header["names"], **groups["statistics"])
+        learned = {group.removeprefix("source "): held for group, held in groups.items() if group.startswith("source ")}
+        models = {
+            field: FieldModel.unpack(plain, groups[f"model {field}"]) for field, plain in header["models"].items()
+        }
+        return cls(artists, statistics, learned, models, audio_models, header["basis"])
+
+
+def listen(context: Context, models: Mapping[str, AudioModel], audio: AudioFeatures | None) -> None:
+    if audio:
+        table = context.table
+        context.audio = {
+            table.judged.index(field): model.predict(table.catalog, audio) for field, model in models.items()
+        }
+
+
+def albums_of(catalog: Catalog, rows: Ints) -> Mask:
+    return np.bincount(catalog.album[rows], minlength=len(catalog.album_names)) > 0
+
+
+def basis_of(table: TagTable, audio: AudioFeatures | None) -> str:
+    tagged = table.has_field(table.votes)[:, : len(table.judged)].any(axis=1)
+    known = np.array([known is not None for known in table.known], bool)[table.groups.credit]
+    albums, experts, by_known = (
+        len(np.unique(table.credits.album[table.groups.credit[tagged & among]]))
+        for among in (True, table.groups.expert, known)
+    )
+    source = f"{plural(albums, 'album')}, {experts:,} of them expert"
+    if not experts:
+        source = f"the whole library ({plural(albums, 'album')}), as no track is marked expert"
+    sound = f", and from the sound of {plural(len(audio.rows), 'track')}" if audio else ""
+    artists = f" The artists of {by_known / albums:.0%} of them are known." if by_known else ""
+    return f"Learned from {source}{sound}.{artists}"

@@ -1,0 +1,242 @@
+"""The additive model of one field. It gives the odds that a tag is wrong, summed over the kinds of error.
+
+For genres, one kind is the errors of real libraries, whose weights ship with the plugin. The other kinds are learned
+from errors planted in the library, and count as far as the library shows such errors.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..catalog import FOLDS
+from ..ragged import Floats, Ints, Mask
+from .assignments import Assignments, held_tags
+from .features import INTERCEPT, feature_matrix, shipped_weights, source_terms
+from .logistic import Examples, Regression
+from .planting import Kind, kinds_of, one_per_album, plant
+from .prevalence import Sample, calibrate
+from .sources import Sources
+from .sources.base import Evidence
+
+# A sample of this size fixes the weights well enough.
+MOST_ALBUMS, MOST_ROWS = 8000, 20_000
+PLANTED = {Kind.SWAP: 6000, Kind.STRAY: 1500, Kind.EXTRA: 1500, Kind.CLASH: 1000}
+PLANTED_WEIGHT = 0.5
+"""The planted errors of one kind weigh as much as this share of the albums."""
+PENALTY, KNOT_PENALTY, INTERCEPT_PENALTY = 2.0, 6.0, 0.3
+QUANTILES = (0.01, 0.3, 0.7, 0.99)
+"""Of each feature's values other than 0: its least, two knots, and its greatest."""
+ROUNDS = 2
+# The prior probability that a kind is common in a library. Tags are set an album at a time, so most errors are swaps.
+RIFE = dict.fromkeys(Kind, 0.1) | {Kind.SWAP: 0.7}
+# However clean a library is, its next import may be wrong.
+LEAST_PREVALENCE = dict.fromkeys(Kind, 0.001) | {Kind.SWAP: 0.005}
+HIGHEST_PLANTED_ODDS = 12.0
+"""A model of planted errors is too sure of albums that are unlike any that it has seen."""
+OUTLIER_ODDS, FEW_OUTLIERS, FEW_OUTLIERS_SHARE = 0.35, 3, 0.005
+USUAL_SUSPICION = 0.012
+"""The mean probability of a real error that the shipped weights give an album whose genres are right."""
+
+
+@dataclass(frozen=True)
+class Spline:
+    """Lets each feature bend at its knots, and holds it within the range that was seen."""
+
+    bounds: Floats
+    knot_features: Ints
+    knots: Floats
+
+    @classmethod
+    def fit(cls, sample: Floats) -> Spline:
+        bounds, knots = np.full((2, sample.shape[1]), [[-np.inf], [np.inf]], np.float32), []
+        for number, column in enumerate(sample.T):
+            if len(np.unique(values := column[column != 0])) > len(QUANTILES):
+                low, *inner, high = np.quantile(values, QUANTILES)
+                bounds[:, number] = min(low, 0), max(high, 0)
+                knots += [(number, knot) for knot in np.unique(inner)]
+        return cls(bounds, np.array([n for n, _ in knots], np.int64), np.array([k for _, k in knots], np.float32))
+
+    def transform(self, features: Floats) -> Floats:
+        """The features, then for each knot how far its feature is beyond it, away from 0."""
+        features = features.clip(*self.bounds)
+        return np.hstack([features, ((features[:, self.knot_features] - self.knots) * np.sign(self.knots)).clip(0)])
+
+
+@dataclass(frozen=True)
+class FieldModel:
+    names: list[str]
+    """The features of the planted kinds."""
+    spline: Spline
+    weights: Floats
+    """Folds by planted kinds by the spline's columns."""
+    real: dict[str, float]
+    """The weights for real errors. Empty outside genres."""
+    outlier_odds: dict[str, float]
+    """By source: the least odds of a tag that it calls an outlier, where these are below `OUTLIER_ODDS`."""
+
+    def predict(
+        self, asked: Assignments, evidence: Mapping[str, Evidence], folds: Ints
+    ) -> tuple[Floats, dict[str, Floats]]:
+        """By decision: the odds, and each source's term in the log-odds of the likeliest kind of error."""
+        columns = self.spline.transform(feature_matrix(asked, evidence, self.names))
+        logits = logits_by_fold(columns, self.weights, folds)
+        names = self.names + [self.names[number] for number in self.spline.knot_features]
+        terms = source_terms(columns * self.weights[folds, logits.argmax(axis=1)], names)
+        odds = saturated(odds_of(logits).sum(axis=1), HIGHEST_PLANTED_ODDS)
+        if not self.real:
+            return odds, terms
+        products = feature_matrix(asked, evidence, list(self.real)) * np.array(list(self.real.values()), np.float32)
+        real_odds, real_terms = odds_of(products.sum(axis=1)), source_terms(products, list(self.real))
+        is_real = real_odds > odds
+        return odds + real_odds, {
+            name: np.where(is_real, real_terms.get(name, 0), terms.get(name, 0)) for name in terms | real_terms
+        }
+
+    def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Plain data for JSON, and arrays."""
+        return {"names": self.names, "real": self.real, "outlier_odds": self.outlier_odds}, {
+            "weights": self.weights,
+            **vars(self.spline),
+        }
+
+    @classmethod
+    def unpack(cls, plain: Mapping[str, Any], arrays: Mapping[str, Any]) -> FieldModel:
+        spline = Spline(arrays["bounds"], arrays["knot_features"], arrays["knots"])
+        return cls(spline=spline, weights=arrays["weights"], **plain)
+
+
+def odds_of(logits: Floats) -> Floats:
+    odds: Floats = np.exp(logits.astype(float).clip(-30, 30))
+    return odds
+
+
+def saturated(odds: Floats, limit: float) -> Floats:
+    """Odds in the same order, but below a limit."""
+    lowered: Floats = odds * limit / (odds + limit)
+    return lowered
+
+
+def logits_by_fold(columns: Floats, weights: Floats, folds: Ints) -> Floats:
+    """Rows by kinds: each row under the weights of its fold."""
+    logits = columns @ weights.reshape(-1, weights.shape[-1]).T.astype(np.float32)
+    own: Floats = logits.reshape(len(columns), *weights.shape[:-1])[np.arange(len(columns)), folds]
+    return own
+
+
+class TrainingSet:
+    """The features of a sample of one field's tags, and of wrong ones planted on the same albums."""
+
+    def __init__(self, sources: Sources, field: int, names: list[str]) -> None:
+        table, context, rng = sources.table, sources.context, np.random.default_rng(field)
+        self.sources, self.names = sources, names
+        held = held_tags(table, field)
+        held = held.take(np.flatnonzero(~np.array(table.junk, bool)[held.tag]))
+        album_of = held.album
+        albums, rows = np.unique(album_of, return_counts=True)
+        order = rng.permutation(len(albums))[:MOST_ALBUMS]
+        order = order[np.cumsum(rows[order]) - rows[order] < MOST_ROWS]
+        held = held.take(np.flatnonzero(np.isin(album_of, albums[order])))
+        self.album_of = held.album[held.leaders]
+        self.expert: Mask = np.isin(self.album_of, table.catalog.album[table.catalog.expert])
+        self.outliers: dict[str, set[int]] = defaultdict(set)
+        """By source: the owners of the real tags that it calls outliers."""
+        self.real, self.folds = self.features_of(held, self.outliers)
+
+        self.planted: dict[Kind, tuple[Floats, Ints]] = {}
+        # A folder of thousands of tracks may have been imported as one album, and is too costly to plant on.
+        usual = albums[order][rows[order] <= MOST_ROWS / 100]
+        for kind in kinds_of(context, field) if len(usual) else ():
+            decisions = one_per_album(held, np.resize(usual, PLANTED[kind]), rng)
+            if len(wrong := plant(context, held, decisions, kind, rng).wrong):
+                self.planted[kind] = self.features_of(wrong)
+
+    def features_of(self, asked: Assignments, outliers: Mapping[str, set[int]] | None = None) -> tuple[Floats, Ints]:
+        """Also each decision's fold."""
+        batches = [np.zeros((0, len(self.names)), np.float32)]
+        for batch in asked.batches():
+            evidence = self.sources.evidence(batch)
+            batches.append(feature_matrix(batch, evidence, self.names))
+            for name, said in evidence.items():
+                if outliers is not None and said.outlier is not None:
+                    outliers[name].update(self.sources.table.credits.owner[batch.credit[said.outlier]].tolist())
+        features = np.vstack(batches)
+        return features, self.sources.table.credits.fold[asked.credit[asked.leaders]]
+
+    def outlier_odds(self) -> dict[str, float]:
+        """Where outliers are many, they are the library's way."""
+        few = FEW_OUTLIERS + FEW_OUTLIERS_SHARE * len(np.unique(self.album_of))
+        return {
+            name: OUTLIER_ODDS * min(1, few / len(owners)) ** 2
+            for name, owners in self.outliers.items()
+            if len(owners) > few
+        }
+
+    def albums(self, among: Mask) -> int:
+        return len(np.unique(self.album_of[among]))
+
+
+def fit_field(sources: Sources, field: int) -> FieldModel:
+    is_genre = field == sources.table.genre_field
+    prior = shipped_weights()["planted_genres" if is_genre else "planted_tags"]
+    real = shipped_weights()["real_genres"] if is_genre else {}
+    training = TrainingSet(sources, field, list(prior | real))
+    real_odds = np.zeros(len(training.real))
+    if real:
+        real_odds = odds_of(training.real @ np.array([real.get(name, 0) for name in training.names]))
+        # The shipped weights are trusted less where they doubt the user's experts more than right albums usually.
+        suspicion = (real_odds / (1 + real_odds))[training.expert].sum()
+        trust = min(1, (1 + USUAL_SUSPICION * training.albums(training.expert)) / (1 + suspicion)) ** 2
+        real, real_odds = real | {INTERCEPT: real[INTERCEPT] + float(np.log(trust))}, real_odds * trust
+    spline = Spline.fit(
+        np.vstack([training.real[::3], *(own for own, _ in training.planted.values())])[:, : len(prior)]
+    )
+    weights = fit_planted(training, spline, prior, real_odds)
+    return FieldModel(list(prior), spline, weights.astype(np.float32), real, training.outlier_odds())
+
+
+def fit_planted(training: TrainingSet, spline: Spline, shipped: Mapping[str, float], real_odds: Floats) -> Floats:
+    """Folds by kinds by columns.
+
+    The library's own errors are among its examples of right tags, so each round discounts those that were found.
+    """
+    knots, intercept = len(spline.knots), list(shipped).index(INTERCEPT)
+    prior, penalty = (
+        np.append(list(shipped.values()), np.zeros(knots)),
+        np.repeat([PENALTY, KNOT_PENALTY], [len(shipped), knots]),
+    )
+    penalty[intercept] = INTERCEPT_PENALTY
+    weights = np.tile(prior, (FOLDS, max(len(training.planted), 1), 1))
+    if not training.planted:  # no two tags are unrelated
+        weights[..., intercept] += np.log(LEAST_PREVALENCE[Kind.SWAP])
+        return weights
+
+    real, expert = spline.transform(training.real[:, : len(shipped)]), training.expert
+    planted = {kind: spline.transform(features[:, : len(shipped)]) for kind, (features, _) in training.planted.items()}
+    used = np.any([columns.any(axis=0) for columns in (real, *planted.values())], axis=0)
+    features = {kind: np.vstack([real[:, used], columns[:, used]]) for kind, columns in planted.items()}
+    albums, regression = (
+        (training.albums(~expert), training.albums(expert)),
+        Regression(prior[used], penalty[used], np.log(PLANTED_WEIGHT)),
+    )
+    fitted, odds = dict.fromkeys(planted, regression.prior), dict.fromkeys(planted, 0 * real_odds)
+    for _ in range(ROUNDS):
+        right = np.where(expert, 1, 1 / (1 + real_odds + sum(odds.values())))
+        for number, (kind, (_, planted_folds)) in enumerate(training.planted.items()):
+            folds, weight = np.append(training.folds, planted_folds), PLANTED_WEIGHT * sum(albums) / PLANTED[kind]
+            wrong = np.arange(len(folds)) >= len(real)
+            examples = Examples(features[kind], wrong, np.append(right, np.full(len(planted_folds), weight)))
+            fitted[kind] = regression.fit(examples, fitted[kind])
+            by_fold = regression.without_each_fold(examples, folds, fitted[kind])
+            scores, everything = logits_by_fold(examples.features, by_fold, folds), real_odds + sum(odds.values())
+            sample = Sample(scores[~wrong], expert, (everything - odds[kind]) / (1 + everything), *albums)
+            found = calibrate(scores[wrong], PLANTED[kind], sample, RIFE[kind])
+            shift = found.shift + np.log(max(found.prevalence, LEAST_PREVALENCE[kind]))
+            odds[kind] = odds_of(found.slope * sample.scores + shift)
+            weights[:, number, used] = found.slope * by_fold
+            weights[:, number, intercept] += shift
+    return weights

@@ -1,0 +1,87 @@
+"""What the artist is known for, by the shipped tables and the user's references."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ...ragged import Floats, totals
+from ...text import listed
+from ..assignments import Assignments, held_tags
+from ..context import Context
+from ..similarity import NEAR
+from ..sparse import lookup, scale_rows, top_per_row
+from .base import Evidence, Source, supported
+from .votes import Nearness
+
+NEAREST_TAGS = 8
+"""So many of the library's tags are candidates for each known genre."""
+
+
+class KnownGenres(Source):
+    name, title = "known", "what the artist is known for"
+    by_artist = True
+
+    def __init__(self, context: Context, learned: Mapping[str, Floats]) -> None:
+        super().__init__(context, learned)
+        table = self.table
+        self.genres = table.known_genres
+        if self.genres.nnz and (table.groups.expert | table.groups.kept).any():
+            self.genres = scale_rows(self.genres, ~self.outranked()[table.credits.artist])
+        self.tables = np.array([len(known.references) if known else 0 for known in table.known])
+
+    def outranked(self) -> Floats:
+        """By artist: most of the genres that the user vouches for are far from the known ones, as a namesake's are."""
+        table = self.table
+        held = held_tags(table, table.genre_field)
+        vouched = held.take(np.flatnonzero(held.tracks @ (table.groups.expert | table.groups.kept)))
+        nearness = Nearness.of(self.context, vouched, self.genres[vouched.credit])
+        balance = np.where(nearness.near, -1, nearness.compared)
+        return totals(table.credits.artist[vouched.credit], balance, len(table.catalog.artists)) > 0
+
+    def evidence(self, asked: Assignments, earlier: Mapping[str, Evidence]) -> Evidence | None:
+        if asked.field != self.table.genre_field or not self.genres.nnz:
+            return None
+        table, genres = self.table, self.genres[asked.credit]
+        nearness = Nearness.of(self.context, asked, genres)
+        rank = lookup(genres, np.arange(len(asked)), asked.tag)
+        # An expert album with this genre outranks the references.
+        heeded = ~supported(earlier, "experts") | nearness.near
+        doubt = nearness.contradiction * heeded * (rank == 0)
+        features = {
+            "compared": 1.0 * (nearness.compared & heeded),
+            **nearness.features(heeded),
+            "listed": rank > 0,
+            "tables": doubt * np.log(self.tables[asked.credit].clip(1)),
+        }
+
+        def describe(row: int, against: bool) -> str:
+            credit, own = asked.credit[row], slice(genres.indptr[row], genres.indptr[row + 1])
+            known, artist = table.known[credit], table.catalog.artists[table.credits.artist[credit]].name
+            assert known
+            if against:
+                ranked = genres.indices[own][np.argsort(-genres.data[own], kind="stable")]
+                text = listed([table.names[tag] for tag in ranked[:3]])
+            elif rank[row]:
+                text = table.names[asked.tag[row]]
+            else:
+                text = f"{table.names[nearness.nearest[row]]}, which is near it"
+            files = list(dict.fromkeys(filter(None, known.references)))
+            return f"{known.name or artist} is known for {text}" + (f" (from {listed(files)})" if files else "")
+
+        objects = nearness.far & heeded & (rank == 0)
+        return Evidence(features, nearness.near | (rank > 0), objects, describe, doubt)
+
+    def candidates(self, asked: Assignments) -> csr_array | None:
+        """The known genres, those above them, and the library's own tags that are near them."""
+        if asked.field != self.table.genre_field or not self.genres.nnz:
+            return None
+        genres, similarity = self.genres[asked.credit], self.context.similarity
+        known = np.unique(genres.indices)
+        albums = self.context.by_tag(self.context.statistics.albums)
+        near = (similarity.vectors[known] @ similarity.vectors[: len(self.table)].T).clip(0)
+        broader = (similarity.implies[known] @ similarity.stands_for.T).toarray()
+        fitting = np.where(broader | (near >= NEAR), np.maximum(near, NEAR) ** 4 * (albums + 0.5 * broader), 0)
+        return genres + genres[:, known] @ top_per_row(csr_array(fitting), NEAREST_TAGS)

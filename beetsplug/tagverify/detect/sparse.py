@@ -1,0 +1,61 @@
+"""Row-wise operations on CSR matrices that scipy lacks."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..ragged import Floats, Ints, Mask, largest, offsets, totals
+
+
+def entry_rows(matrix: csr_array) -> Ints:
+    """The row of each stored entry."""
+    return np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
+
+
+def with_data(matrix: csr_array, data: Floats) -> csr_array:
+    """The same entries with other values, less those that are zero."""
+    kept: Mask = data != 0
+    indptr = offsets(kept)[matrix.indptr]
+    return csr_array((data[kept].astype(np.float32), matrix.indices[kept], indptr), matrix.shape)
+
+
+def one_per_row(columns: Ints, width: int, values: Floats | None = None) -> csr_array:
+    data = np.ones(len(columns), np.float32) if values is None else values.astype(np.float32)
+    return csr_array((data, columns, np.arange(len(columns) + 1)), (len(columns), width))
+
+
+def sum_rows(matrix: csr_array, groups: Ints, size: int, weights: Floats | None = None) -> csr_array:
+    """Row `g` of the result is the weighted sum of the rows in group `g`."""
+    summed = one_per_row(groups, size, weights).T.tocsr() @ matrix
+    summed.sort_indices()
+    return summed
+
+
+def scale_rows(matrix: csr_array, factors: Floats) -> csr_array:
+    return with_data(matrix, matrix.data * factors[entry_rows(matrix)])
+
+
+def lookup(matrix: csr_array, rows: Ints, columns: Ints) -> Floats:
+    return np.asarray(matrix[rows, columns]).ravel() if len(rows) else np.zeros(0, np.float32)
+
+
+def row_sums(matrix: csr_array, values: Floats) -> Floats:
+    """`values` has one number for each entry, here and in `row_maxima`."""
+    return totals(entry_rows(matrix), values, matrix.shape[0])
+
+
+def row_maxima(matrix: csr_array, values: Floats) -> tuple[Floats, Ints]:
+    """Each row's largest value and its column; 0 and -1 where none is positive."""
+    best, places = largest(entry_rows(matrix), values, matrix.shape[0])
+    return best, np.append(matrix.indices, -1)[places]
+
+
+def top_per_row(matrix: csr_array, count: int) -> csr_array:
+    """Only the `count` largest entries of each row."""
+    if np.diff(matrix.indptr).max(initial=0) <= count:
+        return matrix
+    rows = entry_rows(matrix)
+    ranks = np.empty(matrix.nnz, np.int64)
+    ranks[np.lexsort((matrix.indices, -matrix.data, rows))] = np.arange(matrix.nnz) - matrix.indptr[rows]
+    return with_data(matrix, matrix.data * (ranks < count))

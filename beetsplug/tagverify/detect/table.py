@@ -1,0 +1,223 @@
+"""A catalog as sparse matrices of tags.
+
+A *credit* is one artist's tracks on one album, so a compilation has many. It casts one vote, whatever its length.
+A *group* is those tracks of a credit that are tagged and marked alike.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..catalog import FOLDS, Catalog, checksums
+from ..folding import fold
+from ..knowledge.artists import Artists, KnownArtist
+from ..knowledge.genres import SEPARATOR, known_genres
+from ..knowledge.names import name_key
+from ..ragged import Floats, Ints, Mask, Ragged, distinct_rows, totals
+from ..tags import GENRES
+from ..tags.junk import junk_reason, non_genre_reason
+from ..tags.tokens import DECADE, Token, Tokens
+from .sparse import entry_rows, row_sums, scale_rows, sum_rows, with_data
+
+YEARS_OF_SLACK = 3
+"""An album so much older than all of an artist's styles is a namesake's."""
+FIRST_RECORDING_YEAR = 1900
+
+
+@dataclass(frozen=True)
+class Credits:
+    album: Ints
+    artist: Ints
+    year: Ints
+    owner: Ints
+    """A checksum of the artist, or of the album if it has several. An owner's tags are not independent."""
+
+    @cached_property
+    def fold(self) -> Ints:
+        """Library-wide statistics exist once for each fold, counted without it."""
+        return self.owner % FOLDS
+
+    def __len__(self) -> int:
+        return len(self.album)
+
+
+@dataclass(frozen=True)
+class Groups:
+    credit: Ints
+    size: Ints
+    expert: Mask
+    kept: Mask
+
+    def __len__(self) -> int:
+        return len(self.credit)
+
+
+class TagTable:
+    def __init__(
+        self, catalog: Catalog, artists: Artists, apart: Ints | None = None, more: Mapping[Token, str] | None = None
+    ) -> None:
+        """The rows `apart` get a group each, as tracks with audio features must.
+
+        `more` names tags that the rest of the library has, when the catalog is only a part of it.
+        """
+        self.catalog, self.artists = catalog, artists
+        tokens = Tokens.of(catalog, with_context=True)
+        self.fields = list(tokens.tags)
+        self.judged = list(tokens.judged)
+        """The first of `fields`. The others, such as the decade, are evidence only."""
+
+        leaders, credit = distinct_rows(catalog.album, catalog.artist)
+        album = catalog.album[leaders]
+        shared = np.bincount(album)[album] > 1
+        by_artist = checksums(artist.key for artist in catalog.artists)[catalog.artist[leaders]]
+        owners = np.where(shared, checksums(catalog.album_names)[album], by_artist)
+        self.credits = Credits(album, catalog.artist[leaders], catalog.year[leaders], owners)
+
+        codes, own = [tags.codes for tags in tokens.tags.values()], np.zeros(len(catalog), np.int64)
+        if apart is not None:
+            own[apart] = apart + 1
+        marks = (catalog.expert, catalog.kept, *catalog.predicted.values())
+        first, self.group_of = distinct_rows(credit, *marks, *codes, own)
+        self.groups = Groups(credit[first], np.bincount(self.group_of), catalog.expert[first], catalog.kept[first])
+
+        names = dict(zip(tokens.keys, tokens.names, strict=True)) | dict(more or {})
+        self.keys: list[Token] = list(names)
+        self.names: list[str] = list(names.values())
+        self.used = len(names)
+        """So many tags are in the library. Those after them are genres that only the known artists have."""
+        self.known = self.find_artists() if GENRES in self.judged else [None] * len(leaders)
+        """By credit."""
+        self.known_genres = self.add_known_genres()
+        """Credits by tags. A row sums to 1: each table has the same say, and gives most to its first genres."""
+        self.field = np.array([self.fields.index(field) for field, _ in self.keys], np.int64)
+        self.junk = [
+            (field != DECADE and junk_reason(name, field == GENRES)) or ""
+            for (field, _), name in zip(self.keys, self.names, strict=True)
+        ]
+
+        self.tags: csr_array = tokens.held([column[first] for column in codes]).matrix(len(self)).astype(np.float32)
+        """Groups by tags."""
+        predicted = np.zeros((len(first), len(self.fields)), bool)
+        predicted[:, : len(self.judged)] = np.transpose([catalog.predicted[name][first] for name in self.judged])
+        held = self.tags.indices
+        trusted = ~np.array(self.junk, bool)[held] & ~predicted[entry_rows(self.tags), self.field[held]]
+        self.votes = with_data(self.tags, trusted)
+        """As `tags`, without junk and without what the plugin predicted."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def genre_field(self) -> int:
+        """-1 if genres are not judged."""
+        return self.judged.index(GENRES) if GENRES in self.judged else -1
+
+    def find_artists(self) -> list[KnownArtist | None]:
+        """What the references say of each credit: of its album, and of its artist or else of its album's artist."""
+        catalog, artists, genres = self.catalog, self.artists, known_genres()
+        by_artist = [artists.find(artist.name, artist.musicbrainz_id) for artist in catalog.artists]
+        found: list[KnownArtist | None] = []
+        columns = (self.credits.artist, self.credits.album, self.credits.year)
+        for number, album, year in zip(*(column.tolist() for column in columns), strict=True):
+            artist, known, album_artist = catalog.artists[number], by_artist[number], catalog.album_artists[album]
+            if not known and album_artist not in ("", artist.name):
+                known = artists.find(album_artist)
+                known = known and known._replace(partly=True, name=album_artist)
+            if known and not known.by_id:
+                first_year = min(map(genres.first_year, known.genres))
+                if artist.has_namesake or FIRST_RECORDING_YEAR < year < first_year - YEARS_OF_SLACK:
+                    known = None
+            found.append(artists.with_album(known, artist.name, artist.musicbrainz_id, catalog.album_titles[album]))
+        return found
+
+    def add_known_genres(self) -> csr_array:
+        """Makes a tag of each known genre that the library lacks, and of those above it. Other values are left out."""
+        genres, columns = known_genres(), {key: tag for tag, (field, key) in enumerate(self.keys) if field == GENRES}
+
+        def column(value: str) -> int:
+            if fold(value) not in columns:
+                columns[fold(value)] = len(self.keys)
+                self.keys.append((GENRES, fold(value)))
+                self.names.append(value)
+            return columns[fold(value)]
+
+        def tags_of(value: str) -> list[int]:
+            if junk_reason(value, genre=True) or non_genre_reason(value):
+                return []
+            for name in genres.resolve(value):
+                list(map(column, genres.lineage(name)))
+            return list(map(column, genres.resolve(value) or [value] * (fold(value) in columns)))
+
+        lists = {joined: None for known in self.known if known for joined in known.lists}
+        values = dict.fromkeys(value for joined in lists for value in joined.split(SEPARATOR))
+        by_value = {value: tags_of(value) for value in values}
+        ranked = Ragged.of(
+            [list({t: 0 for value in joined.split(SEPARATOR) for t in by_value[value]}) for joined in lists]
+        )
+        weights = (np.arange(len(ranked.indices)) - ranked.indptr[ranked.rows] + 1.0) ** -0.5
+        weights /= totals(ranked.rows, weights, len(ranked))[ranked.rows]
+        numbers = {joined: number for number, joined in enumerate(lists)}
+        own = Ragged.of([[numbers[joined] for joined in known.lists] if known else [] for known in self.known])
+        by_list = csr_array((weights, ranked.indices, ranked.indptr), (len(ranked), len(self)))
+        summed = own.matrix(len(lists)) @ by_list
+        return scale_rows(summed, 1 / row_sums(summed, summed.data).clip(1e-9))
+
+    @cached_property
+    def non_genres(self) -> list[str]:
+        """By tag: what it is instead of a genre, if anything."""
+        catalog, genres = self.catalog, known_genres()
+        own: dict[str, str] = {}
+        values = [name if field == GENRES else "" for (field, _), name in zip(self.keys, self.names, strict=True)]
+        suspects = [tag for tag, value in enumerate(values) if value and fold(value) not in genres.names]
+        holders = self.credit_tags(self.tags)[:, suspects].tocoo()
+        for credit, place in zip(holders.row.tolist(), holders.col.tolist(), strict=True):
+            value, album = values[suspects[place]], self.credits.album[credit]
+            artist = catalog.artists[self.credits.artist[credit]].name
+            if name_key(value) in (name_key(artist), name_key(catalog.album_artists[album])):
+                own[value] = "the artist's name"
+            elif fold(value) == fold(catalog.album_titles[album]) and not genres.resolve(value):
+                own.setdefault(value, "the album's title")
+        labels = {key for field, key in self.keys if field == "label"}
+
+        def reason(value: str) -> str:
+            if found := own.get(value) or non_genre_reason(value):
+                return found
+            if fold(value) in genres.names or not all(genres.by_name[g].occasion for g in genres.resolve(value)):
+                return ""
+            # Most single words are the name of some band.
+            famous = " " in value and self.artists.listed([name_key(value)])
+            return "a record label" if fold(value) in labels else "an artist's name" if famous else ""
+
+        return [value and reason(value) for value in values]
+
+    def credit_tags(self, tags: csr_array, among: Mask | None = None) -> csr_array:
+        """From groups by tags to credits by tags: how many tracks hold each. `among` picks groups."""
+        sizes = self.groups.size if among is None else self.groups.size * among
+        counts = sum_rows(tags, self.groups.credit, len(self.credits), sizes)
+        return with_data(counts, counts.data)
+
+    @cached_property
+    def credit_votes(self) -> csr_array:
+        return self.credit_tags(self.votes)
+
+    def has_field(self, tags: csr_array) -> Mask:
+        """Rows by fields: whether the row has a tag of the field."""
+        found = np.zeros((tags.shape[0], len(self.fields)), bool)
+        found[entry_rows(tags), self.field[tags.indices]] = True
+        return found
+
+    def tagged_tracks(self, among: Mask | None = None) -> Floats:
+        """Credits by fields: how many tracks have a vote in the field."""
+        sizes = self.groups.size if among is None else self.groups.size * among
+        has = self.has_field(self.votes).T
+        return np.transpose([totals(self.groups.credit, sizes * column, len(self.credits)) for column in has])
+
+    def places_in(self, keys: Sequence[Token]) -> Ints:
+        """Each tag's place in another numbering, or -1."""
+        places = {key: place for place, key in enumerate(keys)}
+        return np.array([places.get(key, -1) for key in self.keys], np.int64)

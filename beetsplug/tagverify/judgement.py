@@ -1,0 +1,159 @@
+"""What either method concludes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from .ragged import Floats, Ints, find
+
+STRONGEST_RULES = 60
+
+
+class Flag(IntEnum):
+    """The paper's four classes. Of a track's fields, the highest flag stands for the track."""
+
+    ZTA = 0
+    STA = 1
+    GTA = 2
+    PTA = 3
+
+    @property
+    def code(self) -> str:
+        return self.name.lower()
+
+    @property
+    def meaning(self) -> str:
+        return ("no evidence", "sound", "gray", "problematic")[self]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """One doubtful tag on one album."""
+
+    album: int
+    """As in `Judgement.albums`."""
+    album_id: int
+    """beets' album id; 0 for a singleton."""
+    name: str
+    """The album as beets would list it, or the singleton."""
+    ids: Sequence[int]
+    """The items that hold the tag."""
+    field: str
+    tag: str
+    """In the library's usual spelling; `keys_of` tells which stored values stand for it."""
+    flag: Flag
+    score: float
+    """The lowest score of those items."""
+    reason: str
+    replacement: str = ""
+    sure: bool = False
+    """The replacement is safe to apply unasked."""
+    in_value: bool = False
+    """The fault is in the value itself, so every album that holds it has the same reason."""
+
+    @property
+    def why(self) -> str:
+        return f"{self.tag}: {self.reason}"
+
+    def rank(self) -> tuple[int, float, int]:
+        return -self.flag, self.score, self.ids[0]
+
+
+class Statement(NamedTuple):
+    weight: float
+    """Positive for the tags, negative against."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """All that was said for and against a tag on an album; in the paper's method, a set of tags."""
+
+    album: int
+    name: str
+    tag: str
+    score: float
+    statements: Sequence[Statement]
+    rules: Sequence[Statement] = ()
+    """The single rules behind the statement on other tags, each with the log of its lift."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule for people to read. One whose lift is below 1 speaks against its consequent."""
+
+    antecedent: tuple[str, ...]
+    consequent: tuple[str, ...]
+    support: float
+    confidence: float
+    lift: float
+    holding: int
+    """How many albums (tracks, in the paper's method) have the antecedent."""
+    agreeing: int
+    """How many of those have the consequent too."""
+    experts_holding: int = 0
+    experts_agreeing: int = 0
+    """The same two counts among the experts alone."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The verdicts on some tracks. Each array has one entry a track, in order of item id."""
+
+    method: str
+    ids: Ints
+    albums: Ints
+    """Tracks of one album share a number; a singleton has its own."""
+    album_ids: Ints
+    """beets' own; 0 for a singleton."""
+    flags: Ints
+    scores: Floats
+    """Weighted: the probability that the tags are right, NaN if there are none. Paper: its whole score."""
+    field_flags: Mapping[str, Ints]
+    doubts: Sequence[Doubt]
+    """Worst first. An album can have several."""
+    basis: str
+    """A sentence that says what was learned from."""
+    rules: Sequence[Rule] = ()
+    """The strongest few."""
+
+    def only(self, ids: Ints) -> Judgement:
+        """The verdicts on these items alone."""
+        places, found = find(self.ids, np.unique(ids))
+        rows = places[found]
+        if len(rows) == len(self.ids):
+            return self
+        wanted = set(self.ids[rows].tolist())
+        doubts = [
+            replace(doubt, ids=held)
+            for doubt in self.doubts
+            if (held := [item for item in doubt.ids if item in wanted])
+        ]
+        return replace(
+            self,
+            ids=self.ids[rows],
+            albums=self.albums[rows],
+            album_ids=self.album_ids[rows],
+            flags=self.flags[rows],
+            scores=self.scores[rows],
+            field_flags={field: flags[rows] for field, flags in self.field_flags.items()},
+            doubts=doubts,
+        )
+
+    def by_album(self) -> list[list[Doubt]]:
+        """The doubts of each doubtful album, worst album first."""
+        albums: dict[int, list[Doubt]] = {}
+        for doubt in self.doubts:
+            albums.setdefault(doubt.album, []).append(doubt)
+        return list(albums.values())
+
+
+def rates(flags: Ints) -> dict[Flag, float]:
+    """STAR, PTAR, GTAR and ZTAR: the share of tracks in each class. All zero for no tracks."""
+    counts = np.bincount(flags, minlength=len(Flag))
+    return {flag: float(counts[flag] / max(len(flags), 1)) for flag in Flag}

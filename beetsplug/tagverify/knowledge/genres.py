@@ -1,0 +1,141 @@
+"""The known genres: which ones a typed value stands for, their tree, and how near two of them are."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..folding import fold, words
+from ..ragged import Floats
+from . import DATA, read_pairs
+
+SEPARATOR = "; "
+LONGEST_NAME, LONGEST_VALUE = 5, 24
+"""In words. A longer value is no genre."""
+# Genres by themselves, but mere adjectives inside a longer value, such as "Progressive Deathcore".
+ADJECTIVES = frozenset(
+    ["abstract", "acid", "alternative", "bass", "beat", "beats", "bounce", "chamber", "chant", "chill", "classic", "club", "conscious", "contemporary", "dances", "death", "doom", "dream", "early", "erotic", "ethereal", "ethnic", "euro", "experimental", "fusion", "garage", "ghetto", "global", "gothic", "independent", "international", "keyboard", "liquid", "march", "mass", "medical", "medieval", "military", "minimal", "modal", "modern", "occult", "organ", "oriental", "orchestral", "passion", "political", "popular", "progressive", "psy", "psychedelic", "romantic", "roots", "sacred", "scratch", "screw", "serial", "snap", "solo", "son", "space", "sport", "suite", "symphonic", "synth", "technical", "terror", "therapy", "trad", "traditional", "tribal", "tropical", "twist", "urban", "wave"]
+)
+
+
+class Genre(NamedTuple):
+    name: str
+    parent: str
+    """Empty for a root."""
+    kin: tuple[str, ...]
+    """Other genres that it is a kind or a blend of."""
+    occasion: bool
+    """Soundtrack, Christmas and the like, which an artist of any style may record."""
+    since: int
+    """The year of its first records; 0 if unknown."""
+
+
+class Genres:
+    def __init__(self, genres: Sequence[Genre], names: Mapping[str, str], aliases: Mapping[str, str]) -> None:
+        """`names` maps the folded form of each name, synonym and translation to its genre.
+
+        `aliases` maps looser names to one or more genres, and is used for whole values only.
+        """
+        self.by_name = {genre.name: genre for genre in genres}
+        self.names, self.aliases = names, aliases
+        self.resolve = lru_cache(maxsize=1 << 15)(self._resolve)
+
+    def _resolve(self, value: str) -> tuple[str, ...]:
+        """The genres that a typed value stands for: by its whole name, else by the names inside it."""
+        key = fold(value)
+        for form in (key, key.removesuffix("music"), key.removeprefix("general"), key.removesuffix("s")):
+            if self.names.get(form) in self.by_name:
+                return (self.names[form],)
+        if key in self.aliases:
+            return tuple(self.aliases[key].split(SEPARATOR))
+        found = dict(self.names_within(words(value)[:LONGEST_VALUE]))
+        nouns = [name for text, name in found.items() if text not in ADJECTIVES]
+        styles = [name for name in nouns if not self.by_name[name].occasion]
+        only_adjectives = "".join(reversed(found)) == key
+        return tuple(dict.fromkeys(styles or nouns or list(found.values()) * only_adjectives))
+
+    def names_within(self, said: list[str]) -> Iterator[tuple[str, str]]:
+        """The folded text and the genre of each name among some words, from the last word back."""
+        end = len(said)
+        while end:
+            runs = ((start, "".join(said[start:end])) for start in range(max(0, end - LONGEST_NAME), end))
+            start, text = next((run for run in runs if self.names.get(run[1]) in self.by_name), (end - 1, ""))
+            yield from [(text, self.names[text])] if text else self.names_in_word(said[start])
+            end = start
+
+    def names_in_word(self, word: str) -> Iterator[tuple[str, str]]:
+        """The name that ends a word such as `deutschpunk` or `日本語ラップ`, and the one before it, if any."""
+        shortest = 3 if word.isascii() else 2
+        for cut in range(max(1, len(word) - LONGEST_VALUE), len(word) - shortest + 1):
+            head, tail = word[:cut], word[cut:]
+            # Many short names of little-known genres end unrelated words by chance.
+            if tail in self.common_endings or (not tail.isascii() and self.names.get(tail) in self.by_name):
+                yield from ((text, self.names[text]) for text in (tail, head) if self.names.get(text) in self.by_name)
+                return
+
+    @cached_property
+    def common_endings(self) -> frozenset[str]:
+        """The folded names of the genres that have subgenres."""
+        parents = {genre.parent for genre in self.by_name.values()}
+        return frozenset({*map(fold, parents), "rap"} - ADJECTIVES) & self.names.keys()
+
+    def is_occasion(self, value: str) -> bool:
+        """Decades, such as `80s`, count as occasions."""
+        found = self.resolve(value)
+        return all(self.by_name[name].occasion for name in found) if found else is_decade(value)
+
+    def lineage(self, name: str) -> list[str]:
+        """A genre, its parent, and so on up to a root."""
+        return [name, *self.lineage(self.by_name[name].parent)] if name else []
+
+    def broader(self, name: str) -> set[str]:
+        """The genres that are true of any record in this one: its lineage, their kin, and the lineage of those."""
+        lineage = self.lineage(name)
+        return set(lineage).union(*(self.lineage(kin) for genre in lineage for kin in self.by_name[genre].kin))
+
+    @cached_property
+    def sizes(self) -> Counter[str]:
+        """How many genres each one has in its branch of the tree."""
+        return Counter(above for name in self.by_name for above in self.lineage(name))
+
+    def first_year(self, value: str) -> int:
+        return min((self.by_name[name].since for name in self.resolve(value)), default=0)
+
+    @cached_property
+    def _vectors(self) -> dict[str, Floats]:
+        return dict(zip(self.by_name, np.load(DATA / "genre_vectors.npy").astype(np.float32), strict=True))
+
+    def vectors(self, values: Sequence[str]) -> Floats:
+        """A row for each value, of zeros if it is unknown.
+
+        The product of two rows is their nearness: about 0.1 for Reggae and Classical, and 1 for synonyms.
+        """
+        table = np.zeros((len(values), len(self._vectors["Rock"])), np.float32)
+        for row, value in zip(table, values, strict=True):
+            for name in self.resolve(value):
+                row += self._vectors[name]
+        return normalised(table)
+
+
+def is_decade(value: str) -> bool:
+    digits = fold(value).removesuffix("s").removesuffix("er")
+    return digits != fold(value) and digits.isdigit() and digits.endswith("0")
+
+
+def normalised(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+    return scaled
+
+
+@cache
+def known_genres() -> Genres:
+    rows = [line.split("\t") for line in (DATA / "genres.tsv").read_text(encoding="utf-8").splitlines()[1:]]
+    genres = [
+        Genre(name, parent, tuple(kin.split(SEPARATOR)) if kin else (), kind == "occasion", int(since or 0))
+        for name, parent, kin, kind, since in rows
+    ]
+    return Genres(genres, read_pairs("genre_names.tsv"), read_pairs("wikipedia/genre_aliases.tsv"))

@@ -1,0 +1,190 @@
+"""Frequent itemsets and association rules, mined by mlxtend and kept as plain arrays.
+
+A set of tags is a row of column numbers in ascending order, padded on the right with `PAD`.
+mlxtend and pandas load only when mining, so stored rules cost no more than numpy.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..errors import Refusal
+from ..ragged import Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+PAD = -1
+# A frequent set of k tags splits into 2**k - 2 rules, and each is weighed whatever the confidence asked for.
+MAX_POSSIBLE_RULES = 2_000_000
+# The most sets of one length, around one tag, that apriori may count. Each could make six rules or more.
+MAX_CANDIDATES = MAX_POSSIBLE_RULES // 6
+
+
+class TooManyRules(Refusal):
+    def __init__(self, min_support: float, max_length: int) -> None:
+        shorten = "lower paper.max_length" if max_length else "set paper.max_length to 3"
+        super().__init__(
+            f"paper.min_support {min_support:g} with paper.max_length {max_length} means weighing more than "
+            f"{MAX_POSSIBLE_RULES:,} rules, which is the limit. Raise paper.min_support or {shorten}."
+        )
+
+
+class Rule(NamedTuple):
+    antecedent: tuple[int, ...]
+    consequent: tuple[int, ...]
+    support: float
+    confidence: float
+    lift: float
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """Rules A -> B, one a row, strongest first: by confidence, then lift, then support."""
+
+    antecedents: Ints
+    consequents: Ints
+    support: Floats
+    confidence: Floats
+    lift: Floats
+
+    def __len__(self) -> int:
+        return len(self.support)
+
+    def __getitem__(self, row: int) -> Rule:
+        return Rule(
+            _unpadded(self.antecedents[row]),
+            _unpadded(self.consequents[row]),
+            float(self.support[row]),
+            float(self.confidence[row]),
+            float(self.lift[row]),
+        )
+
+    def __iter__(self) -> Iterator[Rule]:
+        return (self[row] for row in range(len(self)))
+
+    def where(self, chosen: Mask) -> Rules:
+        return Rules.from_arrays({name: array[chosen] for name, array in self.arrays().items()})
+
+    def concluding(self, start: int, stop: int) -> Rules:
+        """The rules whose whole consequent lies in columns `start` to `stop` - 1, such as one field's."""
+        inside = (self.consequents >= start) & (self.consequents < stop)
+        return self.where((inside | (self.consequents == PAD)).all(axis=1))
+
+    def arrays(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> Rules:
+        return cls(**{field.name: arrays[field.name] for field in fields(cls)})
+
+
+def mine(transactions: csr_array, min_support: float, min_confidence: float, max_length: int) -> Rules:
+    """Every rule that reaches both thresholds, with up to `max_length` tags (0: any) in A and B together.
+
+    `transactions` is tracks by tags; empty rows count towards support, so leave untagged tracks out.
+    Raises `TooManyRules`, a `Refusal`, before the rules are made.
+    """
+    import pandas as pd
+    from mlxtend.frequent_patterns import association_rules
+
+    counts = _count_itemsets(transactions, min_support, max_length)
+    if not counts:
+        return Rules(_padded([]), _padded([]), np.empty(0), np.empty(0), np.empty(0))
+    # Counts stand in for supports: 3/5 reaches a confidence of 0.6, where (3/n) / (5/n) may round below it.
+    itemsets = pd.DataFrame({"itemsets": list(counts), "support": list(counts.values())})
+    metrics = ["support", "confidence", "lift"]
+    found = association_rules(itemsets, metric="confidence", min_threshold=min_confidence, return_metrics=metrics)
+    held, confidence, lift = (found[metric].to_numpy(np.float64) for metric in metrics)
+    antecedents, consequents = _padded(found["antecedents"].tolist()), _padded(found["consequents"].tolist())
+    order = np.lexsort((*consequents.T[::-1], *antecedents.T[::-1], -held, -lift, -confidence))
+    total = transactions.shape[0]
+    return Rules(antecedents[order], consequents[order], held[order] / total, confidence[order], lift[order] * total)
+
+
+def _count_itemsets(transactions: csr_array, min_support: float, max_length: int) -> dict[frozenset[int], int]:
+    """Mines each set around its rarest tag.
+
+    mlxtend works on dense tables. That of one tag's tracks by the commoner tags has no more cells than
+    `transactions` has entries, however large the vocabulary, and the size of the result is known as it grows.
+    """
+    held = transactions.astype(bool)
+    held.eliminate_zeros()
+    least = _least_count(min_support, held.shape[0])
+    totals = np.bincount(held.indices, minlength=held.shape[1])
+    tags = np.argsort(totals, kind="stable")
+    tags = tags[totals[tags] >= least]
+    counts = {frozenset([tag]): int(totals[tag]) for tag in tags.tolist()}
+    if max_length == 1:
+        return counts
+    by_track = held[:, tags]
+    by_tag = by_track.tocsc()
+    budget = MAX_POSSIBLE_RULES
+    # From the commonest tag down, since the sets that burst the budget are made of common tags.
+    for rank in reversed(range(len(tags))):
+        tracks = by_track[by_tag.indices[by_tag.indptr[rank] : by_tag.indptr[rank + 1]]]
+        partners = np.flatnonzero(np.bincount(tracks.indices) >= least)
+        partners = partners[partners > rank]
+        if not len(partners):
+            continue
+        found = _partner_sets(tracks[:, partners].toarray(), least, (max_length or len(tags)) - 1, budget)
+        if found is None:
+            raise TooManyRules(min_support, max_length)
+        budget -= _possible_rules(found)
+        tag, names = int(tags[rank]), tags[partners].tolist()
+        for columns, count in found.items():
+            counts[frozenset([tag, *(names[column] for column in columns)])] = count
+    return counts
+
+
+def _partner_sets(table: Mask, least: int, longest: int, budget: int) -> dict[frozenset[int], int] | None:
+    """The frequent sets of `table`'s columns, or None once they make more than `budget` rules.
+
+    apriori cannot be stopped midway, so it is let one length further at a time.
+    """
+    import pandas as pd
+    from mlxtend.frequent_patterns import apriori
+
+    rows = len(table)
+    frame = pd.DataFrame(table)
+    found = {frozenset([column]): count for column, count in enumerate(table.sum(axis=0).tolist())}
+    for length in range(2, longest + 1):
+        prefixes = Counter(tuple(sorted(tags)[:-1]) for tags in found if len(tags) == length - 1)
+        candidates = sum(math.comb(siblings, 2) for siblings in prefixes.values())
+        if candidates > MAX_CANDIDATES or _possible_rules(found) > budget:
+            return None
+        if not candidates:
+            break
+        # Half a track below the threshold, so that rounding cannot lose a set that just reaches it.
+        mined = apriori(frame, (least - 0.5) / rows, max_len=length, low_memory=True)
+        found = dict(zip(mined["itemsets"], (mined["support"] * rows).round().astype(int), strict=True))
+    return found if _possible_rules(found) <= budget else None
+
+
+def _possible_rules(partner_sets: Collection[frozenset[int]]) -> int:
+    return sum((2 << len(tags)) - 2 for tags in partner_sets)
+
+
+def _least_count(min_support: float, total: int) -> int:
+    """The fewest tracks that reach `min_support`: 7 of 100 reach 0.07, though 0.07 * 100 > 7 in floats."""
+    count = max(1, math.floor(min_support * total))
+    return count + (count / max(total, 1) < min_support)
+
+
+def _padded(sets: Sequence[Collection[int]]) -> Ints:
+    lengths = np.fromiter(map(len, sets), np.int64, len(sets))
+    filled = np.arange(lengths.max(initial=1)) < lengths[:, None]
+    table = np.full(filled.shape, PAD, np.int32)
+    table[filled] = np.fromiter(chain.from_iterable(map(sorted, sets)), np.int32)
+    return table
+
+
+def _unpadded(row: Ints) -> tuple[int, ...]:
+    return tuple(tag for tag in row.tolist() if tag != PAD)

@@ -1,1 +1,0 @@
-"""From tags to verdicts: the paper's method and the weighted one."""

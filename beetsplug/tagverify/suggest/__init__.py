@@ -1,0 +1,1 @@
+"""Fills empty fields, by the sources that check full ones."""

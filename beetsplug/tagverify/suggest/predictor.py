@@ -1,0 +1,185 @@
+"""Gives the probability that each tag is right, for tracks that lack a field.
+
+A logistic model over the sources' features says which tag the owner would choose. It starts from shipped weights, and
+is fitted to tagged tracks with their own tags hidden, once for each combination of sources that a track can have.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..classifiers.calibration import SURE, logistic
+from ..classifiers.kernel import artist_votes, sample
+from ..classifiers.limits import MOST_TAGS
+from ..detect.assignments import Assignments, gaps
+from ..detect.candidates import Candidates
+from ..detect.logistic import Examples, Regression
+from ..detect.sources import Sources
+from ..detect.sources.sound import Sound
+from ..detect.sparse import lookup, one_per_row
+from ..ragged import Floats, Ints, Mask, batches, totals
+
+OPTIONAL = ("experts", "known", "sound", "artist", "album")
+"""The sources that have nothing to say of some tracks."""
+EXAMPLES = 2000
+BATCH = 1000
+PENALTY = 4.0
+ONE_TAG_SHARE = 0.95
+"""Where this share of the tracks hold one tag only, a track's probabilities sum to 1 at most."""
+FITTING = 0.6
+"""A genre is right if it is this near to the one that the owner would choose."""
+UNLISTED_AND_FAR = 0.3
+"""Where the owner chooses none of a known artist's candidates, about this share of the choices are far from them."""
+
+
+class Predictions(NamedTuple):
+    """Tables of groups by `tags`."""
+
+    tags: Ints
+    probabilities: Floats
+    """NaN for a rare tag that no source offers."""
+    proposed: Mask
+    reasons: dict[str, Mask]
+    """By the source's title, then group."""
+
+
+class TrainingSet(NamedTuple):
+    """The candidates of some tagged tracks."""
+
+    candidates: Candidates
+    examples: Examples
+    available: Mask
+    """Examples by `OPTIONAL`: the source has candidates for that track."""
+    unoffered: float
+    """How much less often than usual a track has a tag that no source offers."""
+
+    @classmethod
+    def of(cls, sources: Sources, field: int, groups: Ints, barred: Collection[int]) -> TrainingSet:
+        table = sources.table
+        asked = one_track_each(sources, field, groups)
+        found, votes = Candidates.of(sources, asked, barred), artist_votes(table.credits.artist[asked.credit])
+        held = lookup(table.votes, groups[found.decision], found.tag) > 0
+        common = common_tags(sources, field, barred)
+        unoffered = ~dense(found, np.ones(len(held)), len(groups), common).astype(bool)
+        actual, usual = (
+            (tags * unoffered).sum()
+            for tags in (table.votes[groups][:, common].toarray(), usual_rates(sources, asked, common))
+        )
+        examples = Examples(found.features, held, votes[found.decision])
+        return cls(found, examples, availability(found, len(groups))[found.decision], float((actual + 1) / (usual + 2)))
+
+    def without(self, absent: Collection[str], among: Mask | bool = True) -> Examples:
+        """The examples as they would be if these sources had nothing to say."""
+        found = self.candidates
+        used = np.array([name.partition(".")[0] not in absent for name in found.weights])
+        offered = [mask for name, mask in found.offered.items() if name not in absent]
+        own = self.examples.take(np.any([np.zeros(len(found.tag), bool), *offered], axis=0) & among)
+        return Examples(own.features * used, own.labels, own.weights)
+
+
+class TagPredictor:
+    """Fitted to one catalog; it can then be asked about any."""
+
+    def __init__(self, sources: Sources, field: int, rows: Sequence[Ints], barred: Collection[int]) -> None:
+        """Each of `rows` holds tagged tracks, of which a sample is taken."""
+        table = sources.table
+        chosen = [own[sample(artist_votes(table.catalog.artist[own]), EXAMPLES)] for own in rows]
+        groups = np.unique(table.group_of[np.concatenate(chosen)])
+        self.field, self.training = field, TrainingSet.of(sources, field, groups, barred)
+        counts = table.votes[groups] @ (table.field == field).astype(np.float32)
+        self.exclusive = bool(len(counts)) and np.mean(counts == 1) >= ONE_TAG_SHARE
+        self.fitted: dict[bytes, Floats] = {}
+
+    def weights(self, available: Mask) -> Floats:
+        """For tracks that have just these of the `OPTIONAL` sources, from the examples that have at least these."""
+        if available.tobytes() not in self.fitted:
+            absent = [name for name, present in zip(OPTIONAL, available, strict=True) if not present]
+            examples = self.training.without(absent, self.training.available[:, available].all(axis=1))
+            prior = np.array(list(self.training.candidates.weights.values()))
+            self.fitted[available.tobytes()] = Regression(prior, np.full(len(prior), PENALTY)).fit(examples)
+        return self.fitted[available.tobytes()]
+
+    def predict(self, sources: Sources, groups: Ints, barred: Collection[int]) -> Iterator[Predictions]:
+        """A batch of these groups at a time."""
+        common = common_tags(sources, self.field, barred)
+        for batch in batches(groups, BATCH):
+            asked = one_track_each(sources, self.field, batch)
+            found = Candidates.of(sources, asked, barred)
+            available = availability(found, len(batch))
+            patterns, pattern_of = np.unique(available, axis=0, return_inverse=True)
+            terms = (
+                found.features
+                * np.array(list(map(self.weights, patterns)), np.float32)[pattern_of.ravel()[found.decision]]
+            )
+
+            tags = np.union1d(common, found.tag)
+            offered = dense(found, np.ones(len(terms)), len(batch), tags) > 0
+            chosen = dense(found, logistic(terms.sum(axis=1, dtype=float)), len(batch), tags)
+            chosen += (
+                ~offered * np.isin(tags, common) * usual_rates(sources, asked, tags) * min(self.training.unoffered, 1)
+            )
+            if self.exclusive:
+                chosen /= chosen.sum(axis=1, keepdims=True).clip(1)
+            right = chosen
+            if self.field == sources.table.genre_field:
+                right = chance_of_fitting(sources, tags, chosen, available[:, OPTIONAL.index("known")])
+
+            reasons = {name: dense(found, mask, len(batch), tags) > 0 for name, mask in found.reasons(terms).items()}
+            eligible = np.any([offered & False, *reasons.values()], axis=0) & (right >= SURE)
+            # Of several genres that would do, the one that the owner is likeliest to choose.
+            proposed = eligible & (
+                (chosen >= SURE) | (chosen == (chosen * eligible).max(axis=1, keepdims=True, initial=0))
+            )
+            titles = {sources.by_name[name].title: (mask & proposed).any(axis=1) for name, mask in reasons.items()}
+            yield Predictions(tags, np.where(offered | np.isin(tags, common), right, np.nan), proposed, titles)
+
+
+def one_track_each(sources: Sources, field: int, groups: Ints) -> Assignments:
+    return gaps(sources.table, field, one_per_row(groups, len(sources.table.groups)))
+
+
+def availability(found: Candidates, size: int) -> Mask:
+    """Decisions by `OPTIONAL`."""
+    nothing = np.zeros(len(found.tag))
+    return np.transpose([totals(found.decision, found.offered.get(name, nothing), size) > 0 for name in OPTIONAL])
+
+
+def common_tags(sources: Sources, field: int, barred: Collection[int]) -> Ints:
+    """The library's commonest tags, which get a probability whether or not a source offers them."""
+    table, albums = sources.table, sources.context.by_tag(sources.context.statistics.albums)
+    tags = np.setdiff1d(np.flatnonzero((table.field == field) & (albums > 0)), list(barred))
+    return np.sort(tags[np.argsort(-albums[tags], kind="stable")[:MOST_TAGS]]).astype(np.int64)
+
+
+def usual_rates(sources: Sources, asked: Assignments, tags: Ints) -> Floats:
+    """Rows by `tags`: the probability that the sound gives, else the tag's share of the albums."""
+    rates: Floats = sources.context.rate[:, tags][sources.table.credits.fold[asked.credit]].clip(max=1)
+    if audio := sources.context.audio.get(asked.field):
+        means, count, columns = Sound(sources.context, {}).heard(asked, audio)
+        rates = np.where((count > 0)[:, None] & (columns[tags] >= 0), means[:, columns[tags]], rates)
+    return rates
+
+
+def dense(found: Candidates, values: Floats, size: int, tags: Ints) -> Floats:
+    """Decisions by `tags`, which ascend."""
+    width = max(int(found.tag.max(initial=0)), int(tags.max(initial=0))) + 1
+    table: Floats = csr_array((values.astype(float), (found.decision, found.tag)), (size, width))[:, tags].toarray()
+    return table
+
+
+def chance_of_fitting(sources: Sources, tags: Ints, chosen: Floats, known: Mask) -> Floats:
+    """An owner has several names for one kind of music, so a genre is right if any that it fits would be chosen."""
+    first, second = (grid.ravel() for grid in np.meshgrid(tags, tags))
+    near = (
+        sources.context.similarity.nearness(np.zeros_like(first), first, second).reshape(len(tags), -1)
+        if len(tags)
+        else np.zeros((0, 0))
+    )
+    total = chosen.sum(axis=1, keepdims=True)
+    rest = (1 - total).clip(0) * np.where(known, UNLISTED_AND_FAR, 1)[:, None]
+    fitting: Floats = np.maximum(chosen, chosen @ (near >= FITTING) / (total + rest))
+    return fitting
