@@ -106,7 +106,7 @@ class RealErrors(NamedTuple):
         wrongness /= labelled.clip(1e-9)
         # A label is about a track's genres together, so it does not tell which of several is wrong.
         sole = by_decision(held, evidence["baseline"].features["other_tags"]) == 0
-        used = (labelled >= 0.5) & (sole | (wrongness == 0)) & ~np.array(table.junk, bool)[held.tag[held.leaders]]
+        used = (labelled >= 0.5) & (sole | (wrongness == 0)) & ~table.is_junk[held.tag[held.leaders]]
         albums = held.album[held.leaders]
         weights = np.where(wrongness > 0, 1 / np.bincount(albums, used & (wrongness > 0))[albums].clip(1), 1)
         return cls(*(column[used] for column in (feature_matrix(held, evidence, names), planted, wrongness, weights)))

@@ -29,6 +29,7 @@ TOOLS = Path(__file__).parent
 KINDS = ("style", "occasion")
 BROAD_GENRES = {"Funk / Soul": "R&B", "Folk, World, & Country": "World", "Brass & Military": "Classical"}
 """Our roots for those of Discogs' broad genres that have another name."""
+BROAD_SUBGENRES = {"Ambient", "Avant-Garde", "Dance", "Funk", "Indie", "Industrial", "Metal", "Punk", "Soul"}
 MANY_SUBGENRES = 12
 """A genre with so many of Discogs' styles below it is described by those."""
 FEW_ARTISTS = 5
@@ -140,10 +141,17 @@ class Tree:
 
     def add_kin_in_names(self) -> None:
         """Latin Rock is kin to Latin, and Dream Pop to Pop, wherever they stand in the tree."""
-        roots = {fold(name): name for name, parent in self.parent.items() if parent == "style"}
+        broad = {name for name, parent in self.parent.items() if parent == "style"} | BROAD_SUBGENRES
+        genres = self.genres()
         for name in self.parent:
-            named = [roots[word] for word in words(name) if word in roots and roots[word] not in self.lineage(name)]
-            self.kin[name] = list(dict.fromkeys([*self.kin[name], *named]))
+            said = words(name)
+            named = {
+                genre
+                for part in (said[:-1], said[1:])
+                for text, genre in genres.names_within(part)
+                if text != "classic"
+            }
+            self.kin[name] += sorted(named & broad - {*self.lineage(name), *self.kin[name]})
 
     def lineage(self, name: str) -> list[str]:
         """The genre, its parent, and so on up to one of `KINDS`."""
@@ -187,12 +195,12 @@ def discogs_distributions(tree: Tree) -> list[Floats]:
         parent, is_broad = tree.parent[name], len(below[name]) >= MANY_SUBGENRES
         if own[name] and not (is_broad and parent in KINDS):
             return shares(counts[own[name]].sum(axis=0))
-        if is_broad or parent in KINDS:
+        if is_broad or (parent in KINDS and not tree.kin[name]):
             mixed = counts[below[name] or slice(None)].sum(axis=0)
             if name in broad:
                 mixed[len(styles) :] = np.arange(len(styles), len(mixed)) == broad[name]
             return shares(mixed)
-        implied = any(parent in tree.lineage(other) for other in tree.kin[name])
+        implied = parent in KINDS or any(parent in tree.lineage(other) for other in tree.kin[name])
         return np.mean([distribution(other) for other in tree.kin[name] + [parent] * (not implied)], axis=0)
 
     return np.split(np.array([distribution(name) for name in sorted(tree.parent)]), [len(styles)], axis=1)

@@ -11,13 +11,11 @@ from scipy.sparse import csr_array
 from ..classifiers.calibration import logistic
 from ..ragged import Floats, Ints, Mask, largest, totals
 from .assignments import Assignments, with_candidates
-from .features import by_decision, feature_matrix, shipped_weights, source_terms
+from .features import by_decision, feature_matrix, shipped_weights
 from .similarity import NEAR
 from .sources import Sources
 from .sparse import entry_rows, lookup, sum_rows
 
-LEAST_TERM = 0.1
-"""A source is a reason for a tag if it has a fact for it, and adds so much to its log-odds."""
 LIKELY = 0.5
 
 
@@ -32,7 +30,10 @@ class Candidates:
     features: Floats
     offered: dict[str, Mask]
     """By source: it offered the pair."""
-    supported: dict[str, Mask]
+    reasons: dict[str, Mask]
+    """By source: it offered the pair, and has a fact for it. Being common in the library is no reason."""
+    denied: Mask
+    """The artist is known for something far from it, or it has a bad record."""
 
     @classmethod
     def of(cls, sources: Sources, asked: Assignments, barred: Collection[int]) -> Candidates:
@@ -54,32 +55,26 @@ class Candidates:
         pairs = with_candidates(asked, decision, tag)
         evidence = sources.evidence(pairs) if len(pairs) else {}
         offered = {name: lookup(offer, decision, tag) > 0 for name, offer in offers.items()}
-        supported = {
-            name: by_decision(pairs, said.supports) >= 0.5
-            for name, said in evidence.items()
-            if sources.by_name[name].title
-        }
-        return cls(decision, tag, weights, feature_matrix(pairs, evidence, list(weights)), offered, supported)
+        reasons = {name: mask & (by_decision(pairs, evidence[name].supports) >= 0.5) for name, mask in offered.items() if name in evidence}
+        objections = [
+            by_decision(pairs, evidence[name].objects) >= 0.5 for name in ("known", "record") if name in evidence
+        ]
+        denied = np.any([np.zeros(len(tag), bool), *objections], axis=0)
+        return cls(decision, tag, weights, feature_matrix(pairs, evidence, list(weights)), offered, reasons, denied)
 
-    def reasons(self, terms: Floats) -> dict[str, Mask]:
-        """By source, given the products of `features` and some weights. Being common in the library is no reason."""
-        by_source = source_terms(terms, list(self.weights))
-        return {name: said & (by_source.get(name, 0) >= LEAST_TERM) for name, said in self.supported.items()}
+    @property
+    def has_reason(self) -> Mask:
+        found: Mask = np.any([np.zeros(len(self.tag), bool), *self.reasons.values()], axis=0)
+        return found
 
 
 def replacements(sources: Sources, doubted: Assignments, barred: Collection[int]) -> Ints:
     """For each decision, the tag that the owner would most likely put in its place; -1 if none has a reason."""
     table, size = sources.table, len(doubted.leaders)
     found = Candidates.of(sources, doubted, barred)
-    terms, leaders = (
-        found.features * np.array(list(found.weights.values()), np.float32),
-        doubted.leaders[found.decision],
-    )
-    chances, eligible = (
-        logistic(terms.sum(axis=1)),
-        np.any([np.zeros(len(terms), bool), *found.reasons(terms).values()], axis=0),
-    )
-    if doubted.field == table.genre_field and len(terms):
+    chances, leaders = logistic(found.features @ np.array(list(found.weights.values()))), doubted.leaders[found.decision]
+    eligible = found.has_reason & ~found.denied
+    if doubted.field == table.genre_field and len(chances):
         folds = table.credits.fold[doubted.credit[leaders]]
         near = sources.context.similarity.nearness(folds, found.tag, doubted.tag[leaders]) >= NEAR
         eligible &= ~near | np.isin(doubted.tag[leaders], list(barred))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ from .sources.artist import artist_rules
 from .sources.rules import Rules
 from .statistics import Statistics
 from .table import TagTable
+from .threads import in_threads
 from .verdicts import assign_verdicts
 
 if TYPE_CHECKING:
@@ -96,7 +98,8 @@ class Detector:
         audio_models = fit_audio_models(context.table, audio) if audio else {}
         listen(context, audio_models, audio)
         sources = Sources(context)
-        models = {field: fit_field(sources, number) for number, field in enumerate(context.table.judged)}
+        judged = context.table.judged
+        models = dict(zip(judged, in_threads(partial(fit_field, sources), range(len(judged))), strict=True))
         basis = basis_of(context.table, audio if audio_models else None)
         detector = cls(artists, context.statistics, sources.learned, models, audio_models, basis)
         detector.latest = sources

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..folding import fold
 from ..judgement import Flag
+from ..knowledge.genres import known_genres
 from ..tags import GENRES
 from ..tags.junk import repaired
 from ..tags.splitting import compound_parts
@@ -39,7 +40,12 @@ class TypoFinder:
         self.meant: dict[str, str] = {}
 
     def pieces(self, name: str) -> tuple[str, ...]:
-        return (self.genres and compound_parts(name)) or (name,)
+        if not self.genres:
+            return (name,)
+        both = name.split(" & ")
+        return compound_parts(name) or (
+            tuple(both) if all(fold(part) in known_genres().names for part in both) else (name,)
+        )
 
     def corrections(self, names: Iterable[str]) -> dict[str, str]:
         """Those of the names that hold a typo, each with what was probably meant."""

@@ -135,7 +135,7 @@ class TrainingSet:
         table, context, rng = sources.table, sources.context, np.random.default_rng(field)
         self.sources, self.names = sources, names
         held = held_tags(table, field)
-        held = held.take(np.flatnonzero(~np.array(table.junk, bool)[held.tag]))
+        held = held.take(np.flatnonzero(~table.is_junk[held.tag]))
         album_of = held.album
         albums, rows = np.unique(album_of, return_counts=True)
         order = rng.permutation(len(albums))[:MOST_ALBUMS]

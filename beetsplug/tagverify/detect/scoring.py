@@ -41,6 +41,10 @@ class Scores:
         self.objects = {
             name: doubtable & (by_decision(asked, said.objects) >= SOME_ARTISTS) for name, said in evidence.items()
         }
+        # Where a reference supports the genre, the rest of the library shows at most that it is worded otherwise.
+        known = by_decision(asked, evidence["known"].supports) >= 0.5 if "known" in evidence else False
+        for name in self.objects.keys() - {"experts", "sound"}:
+            self.objects[name] &= ~np.array(known)
         self.supports = {name: by_decision(asked, said.supports) >= 0.5 for name, said in evidence.items()}
         self.objected = self.any_of({name: mask for name, mask in self.objects.items() if sources.by_name[name].title})
         self.model_odds = odds = np.where(self.objected, odds, saturated(odds, UNSUPPORTED_ODDS))

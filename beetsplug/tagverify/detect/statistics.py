@@ -58,6 +58,7 @@ class ArtistCounts:
         self.voters = np.transpose([totals(artist, column, size) for column in self.has_field.T])
 
     def others(self, credits: Ints, field: int) -> Others:
+        credits, asker = np.unique(credits, return_inverse=True)
         artists = self.table.credits.artist[credits]
         votes, counts = (
             self.commonest_votes[artists] - self.votes[credits],
@@ -65,7 +66,9 @@ class ArtistCounts:
         )
         voters = self.voters[artists] - self.has_field[credits]
         shares = votes.data.clip(0) / (voters[entry_rows(votes), self.table.field[votes.indices]] + 0.5)
-        return Others(voters[:, field], with_data(votes, shares), with_data(counts, counts.data.clip(0)))
+        return Others(
+            voters[asker, field], with_data(votes, shares)[asker], with_data(counts, counts.data.clip(0))[asker]
+        )
 
     def agreeing(self, credits: Ints, tags: Ints) -> tuple[Floats, Floats]:
         """How many of the artist's other albums hold a tag, and their votes for it."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -99,13 +99,14 @@ class TagTable:
             (field != DECADE and junk_reason(name, field == GENRES)) or ""
             for (field, _), name in zip(self.keys, self.names, strict=True)
         ]
+        self.is_junk: Mask = np.array(self.junk, bool)
 
         self.tags: csr_array = tokens.held([column[first] for column in codes]).matrix(len(self)).astype(np.float32)
         """Groups by tags."""
         predicted = np.zeros((len(first), len(self.fields)), bool)
         predicted[:, : len(self.judged)] = np.transpose([catalog.predicted[name][first] for name in self.judged])
         held = self.tags.indices
-        trusted = ~np.array(self.junk, bool)[held] & ~predicted[entry_rows(self.tags), self.field[held]]
+        trusted = ~self.is_junk[held] & ~predicted[entry_rows(self.tags), self.field[held]]
         self.votes = with_data(self.tags, trusted)
         """As `tags`, without junk and without what the plugin predicted."""
 
@@ -121,16 +122,17 @@ class TagTable:
         """What the references say of each credit: of its album, and of its artist or else of its album's artist."""
         catalog, artists, genres = self.catalog, self.artists, known_genres()
         by_artist = [artists.find(artist.name, artist.musicbrainz_id) for artist in catalog.artists]
+        find_album_artist = cache(artists.find)
+        first_year_of = cache(lambda known: min(map(genres.first_year, known.genres)))
         found: list[KnownArtist | None] = []
         columns = (self.credits.artist, self.credits.album, self.credits.year)
         for number, album, year in zip(*(column.tolist() for column in columns), strict=True):
             artist, known, album_artist = catalog.artists[number], by_artist[number], catalog.album_artists[album]
             if not known and album_artist not in ("", artist.name):
-                known = artists.find(album_artist)
+                known = find_album_artist(album_artist)
                 known = known and known._replace(partly=True, name=album_artist)
             if known and not known.by_id:
-                first_year = min(map(genres.first_year, known.genres))
-                if artist.has_namesake or FIRST_RECORDING_YEAR < year < first_year - YEARS_OF_SLACK:
+                if artist.has_namesake or FIRST_RECORDING_YEAR < year < first_year_of(known) - YEARS_OF_SLACK:
                     known = None
             found.append(artists.with_album(known, artist.name, artist.musicbrainz_id, catalog.album_titles[album]))
         return found

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from .model import FieldModel
 from .scoring import Scores
 from .sources import Sources
 from .sparse import entry_rows
+from .table import TagTable
+from .threads import in_threads
 
 PROBLEMATIC_FROM, GRAY_FROM, SURE_FROM = 0.55, 0.18, 0.9
 """The probability of being wrong from which a tag is `pta`, is `gta`, and may be replaced unasked."""
@@ -31,12 +34,14 @@ class FlaggedTag(NamedTuple):
     sure: bool
 
 
-class FieldVerdicts(NamedTuple):
-    """By group."""
+class GroupVerdicts(NamedTuple):
+    """On one field of some groups."""
 
+    groups: Ints
     odds: Floats
     flags: Ints
     flagged: dict[FlaggedTag, list[int]]
+    """The groups that hold each."""
 
 
 def assign_verdicts(
@@ -48,24 +53,41 @@ def assign_verdicts(
 ) -> Judgement:
     """Only the tracks on `albums` get true verdicts. Without `trust_experts`, they are judged like the rest."""
     table, catalog = sources.table, sources.table.catalog
-    fields = {}
-    for number, name in enumerate(table.judged):
-        verdicts = FieldVerdicts(np.zeros(len(table.groups)), np.zeros(len(table.groups), np.int8), defaultdict(list))
-        for asked in held_tags(table, number, albums).batches():
-            judge_batch(Scores(sources, models[name], asked, faults), verdicts, trust_experts)
-        fields[name] = verdicts
-    tagged = table.has_field(table.tags)[:, : len(fields)].any(axis=1)
-    scores = np.where(tagged, 1 / (1 + sum(field.odds for field in fields.values())), np.nan).round(4)[table.group_of]
-    flags = {name: field.flags[table.group_of] for name, field in fields.items()}
+    odds, flags, flagged = np.zeros(len(table.groups)), {}, {}
+    for number, field in enumerate(table.judged):
+        flags[field] = np.zeros(len(table.groups), np.int8)
+        judge = partial(judge_batch, sources, models[field], faults, trust_experts)
+        for found in in_threads(judge, list(held_tags(table, number, albums).batches())):
+            odds[found.groups] += found.odds
+            flags[field][found.groups] = found.flags
+            flagged |= found.flagged
+    tagged = table.has_field(table.tags)[:, : len(table.judged)].any(axis=1)
+    scores = np.where(tagged, 1 / (1 + odds), np.nan).round(4)[table.group_of]
+    return Judgement(
+        method="weighted",
+        ids=catalog.ids,
+        albums=catalog.album,
+        album_ids=catalog.album_ids,
+        flags=np.max(list(flags.values()), axis=0)[table.group_of],
+        scores=scores,
+        field_flags={field: own[table.group_of] for field, own in flags.items()},
+        doubts=sorted(doubts_of(table, flagged, scores, faults), key=Doubt.rank),
+        basis="",
+    )
 
-    tracks = Ragged.grouped(table.group_of, np.arange(len(catalog)), len(table.groups))
-    doubts = [
-        Doubt(
+
+def doubts_of(
+    table: TagTable, flagged: Mapping[FlaggedTag, list[int]], scores: Floats, faults: Mapping[int, Fault]
+) -> Iterator[Doubt]:
+    catalog, tracks = table.catalog, Ragged.grouped(table.group_of, np.arange(len(scores)), len(table.groups))
+    for found, groups in flagged.items():
+        rows = np.sort(np.concatenate([tracks[group] for group in groups]))
+        yield Doubt(
             album=found.album,
             album_id=int(catalog.album_ids[rows[0]]),
             name=catalog.album_names[found.album],
-            ids=sorted(catalog.ids[rows].tolist()),
-            field=name,
+            ids=catalog.ids[rows].tolist(),
+            field=table.keys[found.tag][0],
             tag=table.names[found.tag],
             flag=found.flag,
             score=float(scores[rows].min()),
@@ -74,60 +96,39 @@ def assign_verdicts(
             sure=found.sure,
             in_value=found.tag in faults,
         )
-        for name, field in fields.items()
-        for found, groups in field.flagged.items()
-        for rows in [np.concatenate([tracks[group] for group in groups])]
-    ]
-    worst = np.max(list(flags.values()), axis=0)
-    return Judgement(
-        "weighted",
-        catalog.ids,
-        catalog.album,
-        catalog.album_ids,
-        worst,
-        scores,
-        flags,
-        sorted(doubts, key=Doubt.rank),
-        "",
-    )
 
 
-def judge_batch(scores: Scores, verdicts: FieldVerdicts, trust_experts: bool) -> None:
-    """Adds to `verdicts`. The batch holds whole albums."""
-    asked, table = scores.asked, scores.sources.table
-    row, group = entry_rows(asked.tracks), asked.tracks.indices
-    decision = asked.decision[row]
-    junk = np.array(table.junk, bool)[asked.tag]
-    vouched = ((asked.tracks @ table.groups.expert > 0) & ~junk & trust_experts)[row] | table.groups.kept[group]
-    odds, size = scores.odds[decision] * ~vouched, len(table.groups)
+def judge_batch(
+    sources: Sources, model: FieldModel, faults: Mapping[int, Fault], trust_experts: bool, asked: Assignments
+) -> GroupVerdicts:
+    """The batch holds whole albums. Unless named otherwise, arrays have an entry for each tag of each group."""
+    table, scores, row = sources.table, Scores(sources, model, asked, faults), entry_rows(asked.tracks)
+    groups, group = np.unique(asked.tracks.indices, return_inverse=True)
+    decision, junk = asked.decision[row], table.is_junk[asked.tag[row]]
+    on_expert = (asked.tracks @ table.groups.expert > 0)[row]
+    vouched = (on_expert & trust_experts & ~junk) | table.groups.kept[asked.tracks.indices]
+    odds, faulty = scores.odds[decision] * ~vouched, scores.faulty[decision]
+
     # The model's doubts about a track's tags add up, and the worst tag that has a reason is flagged for them.
-    summed = totals(group, scores.model_odds[decision] * ~vouched * ~scores.faulty[decision], size)
-    odds_with_reason = odds * (scores.objected & ~scores.faulty)[decision]
-    highest, worst = largest(group, odds_with_reason, size)
-    odds_with_reason[worst[worst >= 0]] = np.maximum(summed, highest)[worst >= 0]
-    wrong = odds_with_reason / (1 + odds_with_reason)
+    summed = totals(group, scores.model_odds[decision] * ~vouched * ~faulty, len(groups))
+    reasoned = odds * scores.objected[decision] * ~faulty
+    highest, worst = largest(group, reasoned, len(groups))
+    reasoned[worst[worst >= 0]] = np.maximum(summed, highest)[worst >= 0]
+    wrong = reasoned / (1 + reasoned)
     flags = np.select(
-        [
-            vouched,
-            junk[row] | (wrong >= PROBLEMATIC_FROM),
-            scores.faulty[decision] | (wrong >= GRAY_FROM),
-            scores.confirmed[decision],
-        ],
+        [vouched, junk | (wrong >= PROBLEMATIC_FROM), faulty | (wrong >= GRAY_FROM), scores.confirmed[decision]],
         [Flag.STA, Flag.PTA, Flag.GTA, Flag.STA],
         Flag.ZTA,
-    ).astype(np.int8)
-    verdicts.odds[:] += np.maximum(summed, largest(group, odds, size)[0])
-    np.maximum.at(verdicts.flags, group, flags)
+    )
 
-    doubtful = np.flatnonzero(flags >= Flag.GTA)
+    doubtful, flagged = np.flatnonzero(flags >= Flag.GTA), defaultdict(list)
     decisions = np.unique(decision[doubtful])
     worded = dict(zip(decisions.tolist(), word_doubts(scores, decisions), strict=True))
-    albums = asked.album
     for entry in doubtful.tolist():
-        found = FlaggedTag(
-            int(albums[row[entry]]), int(asked.tag[row[entry]]), Flag(flags[entry]), *worded[decision[entry]]
-        )
-        verdicts.flagged[found].append(group[entry])
+        about = int(asked.album[row[entry]]), int(asked.tag[row[entry]]), Flag(flags[entry])
+        flagged[FlaggedTag(*about, *worded[decision[entry]])].append(groups[group[entry]])
+    group_odds = np.maximum(summed, largest(group, odds, len(groups))[0])
+    return GroupVerdicts(groups, group_odds, largest(group, flags, len(groups))[0], flagged)
 
 
 def word_doubts(scores: Scores, decisions: Ints) -> Iterator[tuple[str, str, bool]]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..folding import fold
 from . import read_pairs
 from .genres import SEPARATOR
-from .names import ARTICLE, NOBODY, PARTNER, name_key
+from .names import ARTICLE, PARTNER, name_key
 
 ENSEMBLE = re.compile(
     r"(?:\s(?:big|chamber|string|blues|jazz))?\s(?:trio|quartett?|quintett?|sextet|septet|octet|nonet|band|group"
@@ -63,10 +63,11 @@ class Artists:
     def find(self, name: str, musicbrainz_id: str = "") -> KnownArtist | None:
         if musicbrainz_id and (found := self.listed([musicbrainz_id], by_id=True)):
             return found
-        if found := self.listed([self.listed_key(name)]):
-            return found
-        partners = [partner for partner in PARTNER.split(name) if partner.strip()]
-        keys = list(map(self.listed_key, partners)) if len(partners) > 1 else []
+        if key := self.listed_key(name):
+            return self.listed([key])
+        if len(partners := [partner for partner in PARTNER.split(name) if partner.strip()]) < 2:
+            return None
+        keys = list(map(self.listed_key, partners))
         if all(keys):
             return self.listed(keys)
         # One word of a band's name, such as the Iron of Iron & Wine, may be another artist's whole name.
@@ -82,8 +83,11 @@ class Artists:
 
     def listed_key(self, name: str) -> str:
         """The first form of a name that some table has, or nothing."""
-        keys = (key for key in map(name_key, name_forms(name)) if key not in NOBODY)
-        return next((key for key in keys if any(key in reference.genres for reference in self.references)), "")
+        for key in map(name_key, name_forms(name)):
+            for reference in self.references:
+                if key in reference.genres:
+                    return key
+        return ""
 
     def listed(self, keys: Sequence[str], by_id: bool = False, partly: bool = False) -> KnownArtist | None:
         rows = [(table.name, table.genres[key]) for table in self.references for key in keys if key in table.genres]
@@ -98,5 +102,5 @@ def name_forms(name: str) -> Iterator[str]:
     parts = name.split(",") if "," in name else name.split()
     if len(parts) == 2:
         yield f"{parts[1]} {parts[0]}"
-    if " " in (leader := ENSEMBLE.sub("", ARTICLE.sub("", name.strip()))):
+    if (ensemble := ENSEMBLE.search(name)) and " " in (leader := ARTICLE.sub("", name[: ensemble.start()].strip())):
         yield leader

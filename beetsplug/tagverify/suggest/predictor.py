@@ -30,7 +30,7 @@ BATCH = 1000
 PENALTY = 4.0
 ONE_TAG_SHARE = 0.95
 """Where this share of the tracks hold one tag only, a track's probabilities sum to 1 at most."""
-FITTING = 0.6
+FITTING = 0.5
 """A genre is right if it is this near to the one that the owner would choose."""
 UNLISTED_AND_FAR = 0.3
 """Where the owner chooses none of a known artist's candidates, about this share of the choices are far from them."""
@@ -124,12 +124,11 @@ class TagPredictor:
             )
             if self.exclusive:
                 chosen /= chosen.sum(axis=1, keepdims=True).clip(1)
-            right = chosen
+            reasons = {name: dense(found, mask, len(batch), tags) > 0 for name, mask in found.reasons.items()}
+            reasoned, right = dense(found, found.has_reason, len(batch), tags) > 0, chosen
             if self.field == sources.table.genre_field:
-                right = chance_of_fitting(sources, tags, chosen, available[:, OPTIONAL.index("known")])
-
-            reasons = {name: dense(found, mask, len(batch), tags) > 0 for name, mask in found.reasons(terms).items()}
-            eligible = np.any([offered & False, *reasons.values()], axis=0) & (right >= SURE)
+                right = np.where(reasoned, chance_of_fitting(sources, tags, chosen, available[:, OPTIONAL.index("known")]), chosen)
+            eligible = reasoned & (right >= SURE)
             # Of several genres that would do, the one that the owner is likeliest to choose.
             proposed = eligible & (
                 (chosen >= SURE) | (chosen == (chosen * eligible).max(axis=1, keepdims=True, initial=0))
@@ -174,11 +173,7 @@ def dense(found: Candidates, values: Floats, size: int, tags: Ints) -> Floats:
 def chance_of_fitting(sources: Sources, tags: Ints, chosen: Floats, known: Mask) -> Floats:
     """An owner has several names for one kind of music, so a genre is right if any that it fits would be chosen."""
     first, second = (grid.ravel() for grid in np.meshgrid(tags, tags))
-    near = (
-        sources.context.similarity.nearness(np.zeros_like(first), first, second).reshape(len(tags), -1)
-        if len(tags)
-        else np.zeros((0, 0))
-    )
+    near = sources.context.similarity.nearness(np.zeros_like(first), first, second).reshape(len(tags), len(tags))
     total = chosen.sum(axis=1, keepdims=True)
     rest = (1 - total).clip(0) * np.where(known, UNLISTED_AND_FAR, 1)[:, None]
     fitting: Floats = np.maximum(chosen, chosen @ (near >= FITTING) / (total + rest))

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...knowledge.genres import known_genres
 from ...ragged import Floats, totals
 from ...text import listed
 from ..assignments import Assignments, held_tags
 from ..context import Context
 from ..similarity import NEAR
-from ..sparse import lookup, scale_rows, top_per_row
+from ..sparse import entry_rows, lookup, scale_rows, top_per_row, with_data
 from .base import Evidence, Source, supported
 from .votes import Nearness
 
@@ -57,31 +58,44 @@ class KnownGenres(Source):
             "tables": doubt * np.log(self.tables[asked.credit].clip(1)),
         }
 
+        def name(tag: int) -> str:
+            return known_genres().names.get(table.keys[tag][1], table.names[tag])
+
         def describe(row: int, against: bool) -> str:
             credit, own = asked.credit[row], slice(genres.indptr[row], genres.indptr[row + 1])
             known, artist = table.known[credit], table.catalog.artists[table.credits.artist[credit]].name
             assert known
             if against:
                 ranked = genres.indices[own][np.argsort(-genres.data[own], kind="stable")]
-                text = listed([table.names[tag] for tag in ranked[:3]])
-            elif rank[row]:
-                text = table.names[asked.tag[row]]
+                others = [tag for tag in ranked if tag != nearness.nearest[row] or nearness.greatest[row] < NEAR]
+                how, text = (
+                    "known" if len(others) == len(ranked) else "known mainly",
+                    listed(list(map(name, others[:3]))),
+                )
             else:
-                text = f"{table.names[nearness.nearest[row]]}, which is near it"
+                how, text = (
+                    "known",
+                    name(asked.tag[row]) if rank[row] else f"{name(nearness.nearest[row])}, which is near it",
+                )
             files = list(dict.fromkeys(filter(None, known.references)))
-            return f"{known.name or artist} is known for {text}" + (f" (from {listed(files)})" if files else "")
+            return f"{known.name or artist} is {how} for {text}" + (f" (from {listed(files)})" if files else "")
 
         objects = nearness.far & heeded & (rank == 0)
         return Evidence(features, nearness.near | (rank > 0), objects, describe, doubt)
 
     def candidates(self, asked: Assignments) -> csr_array | None:
-        """The known genres, those above them, and the library's own tags that are near them."""
+        """The known genres, those above them, and the library's usual tags that are near them."""
         if asked.field != self.table.genre_field or not self.genres.nnz:
             return None
         genres, similarity = self.genres[asked.credit], self.context.similarity
-        known = np.unique(genres.indices)
-        albums = self.context.by_tag(self.context.statistics.albums)
-        near = (similarity.vectors[known] @ similarity.vectors[: len(self.table)].T).clip(0)
-        broader = (similarity.implies[known] @ similarity.stands_for.T).toarray()
-        fitting = np.where(broader | (near >= NEAR), np.maximum(near, NEAR) ** 4 * (albums + 0.5 * broader), 0)
+        # That an artist has scored a film is no reason to call an album a soundtrack, unless that is most of the work.
+        mostly_occasions = genres @ similarity.occasion >= 0.4
+        genres = with_data(genres, genres.data * (similarity.occasion[genres.indices] <= mostly_occasions[entry_rows(genres)]))
+        known, albums = np.unique(genres.indices), self.context.by_tag(self.context.statistics.albums)
+        near = (similarity.vectors[known] @ similarity.vectors[: len(self.table)].T).clip(NEAR)
+        usual = (self.context.other_owners.max(axis=0) >= 2) & (similarity.occasion[known, None] == similarity.occasion)
+        simple = np.diff(similarity.stands_for.indptr) == 1
+        is_name = np.array([key in known_genres().names for _, key in self.table.keys])
+        broader = (similarity.implies[known] @ similarity.stands_for.T).toarray() & simple & (usual | is_name)
+        fitting = np.where(broader | (usual & (near > NEAR)), near**4 * (albums + 0.5), 0)
         return genres + genres[:, known] @ top_per_row(csr_array(fitting), NEAREST_TAGS)

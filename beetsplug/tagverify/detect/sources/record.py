@@ -61,7 +61,7 @@ class TagRecord(Source):
         def describe(row: int, against: bool) -> str:
             tag, total, count = self.table.names[asked.tag[row]], int(artists[row]), int(misfits[row])
             if against:
-                return f"{count:,} of the {total:,} other known artists tagged {tag} here are not {tag}"
+                return f"{count:,} of the {total:,} other known artists tagged {tag} here do not play it"
             return f"it fits {total - count:,} of the {total:,} other known artists who have it here"
 
         objects = (misfits >= FEWEST_MISFITS) & (share > 3 * USUAL_MISFITS) & open_question

@@ -33,8 +33,6 @@ class Nearness:
     """The weighted root mean square."""
     covered: Floats
     """The share of the weight that is on this genre, its subgenres and its near synonyms."""
-    coherence: Floats
-    """The mean nearness of the set's genres to each other."""
 
     @classmethod
     def of(cls, context: Context, asked: Assignments, others: csr_array) -> Nearness:
@@ -47,21 +45,14 @@ class Nearness:
         total = row_sums(others, others.data * styles)
         weights = others.data * styles / total.clip(1e-9)[rows]
         mean, covered = np.sqrt(row_sums(others, weights * near**2)), row_sums(others, weights * (near >= BROADER))
-        placed = csr_array(
-            (weights.astype(np.float32), similarity.row[folds[rows], others.indices], others.indptr),
-            (len(asked), len(similarity.vectors)),
-        )
-        centres = placed @ similarity.vectors if styles.any() else np.zeros((len(asked), 0))
-        return cls(total > 0, *row_maxima(others, near), mean, covered, np.einsum("ij,ij->i", centres, centres))
+        return cls(total > 0, *row_maxima(others, near), mean, covered)
 
     def features(self, weight: Floats | float = 1) -> dict[str, Floats]:
         """The logs are 0 for a genre that is just near."""
         logs = {"nearest": self.greatest, "nearness": self.mean}
         features = {name: np.log((near + 0.05) / (NEAR + 0.05)) for name, near in logs.items()}
-        return {
-            name: weight * self.compared * values
-            for name, values in (features | {"covered": np.sqrt(self.covered), "spread": 1 - self.coherence}).items()
-        }
+        features["covered"] = np.sqrt(self.covered)
+        return {name: weight * self.compared * values for name, values in features.items()}
 
     @property
     def far(self) -> Mask:
