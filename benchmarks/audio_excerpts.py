@@ -18,11 +18,11 @@ from beetsplug.tagverify.audio.decoding import EXCERPT_SECONDS, SILENCE, read_ex
 from beetsplug.tagverify.audio.describing import describe
 from beetsplug.tagverify.audio.recipe import RATE
 from beetsplug.tagverify.classifiers.kernel import UNSEEN
-from beetsplug.tagverify.library.hearing.features import recipe_of
-from beetsplug.tagverify.library.hearing.lessons import learn_field
-from beetsplug.tagverify.library.hearing.teachers import teachers
+from beetsplug.tagverify.library.audio_features import recipe_of
 from beetsplug.tagverify.library.reading import read_catalog
 from beetsplug.tagverify.settings import Settings
+from beetsplug.tagverify.suggest.audio_models import fit_audio
+from beetsplug.tagverify.suggest.training import training_tracks
 from benchmarks.datasets import Sandbox, read_tracks
 
 
@@ -55,7 +55,7 @@ def main() -> None:
         lib = Library(beet.database)
         catalog, alone = read_catalog(lib, settings), np.arange(len(whole))
         for field in settings.fields:
-            model = learn_field(lib, settings.audio, catalog, teachers(catalog, field)).model
+            model = fit_audio(lib, settings.audio, catalog, training_tracks(catalog, field)).model
             part, full = (model.probabilities(f, np.full(len(f), UNSEEN), [alone, alone]) for f in (excerpts, whole))
             same = np.sum(part.argmax(axis=1) == full.argmax(axis=1))
             print(f"{field}: probabilities differ by {np.abs(part - full).mean():.3f}; same top tag: {same}")

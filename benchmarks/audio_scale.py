@@ -16,8 +16,8 @@ from beets.library import Library
 
 from beetsplug.tagverify.audio.store import Link, Store
 from beetsplug.tagverify.classifiers import make_classifier
+from beetsplug.tagverify.library.audio_features import cached_features, read_tracks, recipe_of
 from beetsplug.tagverify.library.cache import cache_folder
-from beetsplug.tagverify.library.hearing.features import cached_features, read_tracks, recipe_of
 from beetsplug.tagverify.settings import AudioSettings
 from benchmarks.datasets import Sandbox
 

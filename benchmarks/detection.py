@@ -27,7 +27,7 @@ from sklearn.metrics import average_precision_score
 
 from beetsplug.tagverify.catalog import FOLDS, Catalog
 from beetsplug.tagverify.commands.output import table
-from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.evaluation.planted import Spoiled, album_verdicts, open_albums, spoil
 from beetsplug.tagverify.judgement import Flag
 from beetsplug.tagverify.library.reading import read_other_library
@@ -71,7 +71,7 @@ def paper_scores(catalog: Catalog) -> Iterator[Floats]:
     """By album, for a grid of settings. With no rules, all albums tie."""
     yield np.zeros(len(catalog.album_names))
     for support, confidence in product((0.05, 0.005), (0.2, 0.5)):
-        with suppress(Refusal):
+        with suppress(UserError):
             yield album_verdicts(Unweighted.learn(catalog, PaperSettings(support, confidence)).judge(catalog))[1]
 
 

@@ -22,7 +22,7 @@ import numpy as np
 from scipy.sparse import random_array
 
 from beetsplug.tagverify.detect.detector import Detector
-from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.judgement import Flag
 from beetsplug.tagverify.knowledge.artists import Artists
 from beetsplug.tagverify.library.reading import read_other_library
@@ -221,7 +221,7 @@ def speed(bench: Bench) -> None:
     show("Support", "Length", "Rules", "Mining", "Scoring 1,000", "100,000", "1,000,000")
     for support, length in ((0.05, 3), (0.015, 4), (0.005, 0)):
         rules, marks = None, [time.process_time()]
-        with suppress(Refusal):
+        with suppress(UserError):
             rules = mine(tracks[:300], support, 0.3, length)
         marks.append(time.process_time())
         for count in (1000, 100_000, 1_000_000) if rules else ():

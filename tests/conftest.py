@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 if not find_spec("essentia"):
-    collect_ignore_glob = ["audio/*", "*/hearing/*", "*/test_analyze.py", "*/test_suggest.py", "*_classifiers.py"]
+    collect_ignore_glob = ["audio/*", "*/test_autotag.py", "*/test_analyze.py", "*/test_suggest.py", "*_classifiers.py"]
 
 
 @pytest.fixture(scope="session")

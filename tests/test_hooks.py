@@ -44,16 +44,19 @@ def test_an_album_that_later_ones_contradict_is_named_at_the_end(beet):
     assert warnings(beet.run("import", "-Aq", *folders))[-1].startswith("Newcomer - Album 0: pta, Metal: 4 of")
 
 
-@pytest.mark.parametrize(
-    ("change", "after"), [(["^artist:Solo", "genres=Metal"], "sta"), (["artist:Solo", "album=Else"], "zta")]
-)
-def test_albums_of_one_title_and_year_are_judged_again_together(beet, change, after):
-    for artist in range(14):
-        beet.add(album(f"Guest {artist}" if artist else "Solo", "Sampler", "Folk" if artist else "Metal", year=2001))
+def test_an_import_is_judged_by_what_the_artist_is_known_for(beet):
+    [line] = warnings(beet.run("import", "-Aq", files(beet, "Classical", "Kaya", "Bob Marley")))
+    assert line.startswith("Bob Marley - Kaya: pta, Classical: Bob Marley is known for Reggae")
+
+
+def test_an_artist_under_two_names_is_judged_again_by_its_id(beet):
+    same = {"mb_artistid": "0383dadf-2a4e-4d10-a46a-e9e041da8eb3"}
+    beet.add([t for n in range(3) for t in album("Old Name", f"Early {n}", "Jazz", **same)])
+    beet.add(album("New Name", "Odd One", "Metal", **same))
     beet.run("tagverify")
-    assert verdicts(beet, "artist:Solo") <= {"pta", "gta"}
-    beet.run("modify", *QUIET, "album:Sampler", *change)
-    assert verdicts(beet, "artist:Solo") == {after}
+    assert verdicts(beet) == {"pta"}
+    beet.run("modify", *QUIET, "album:Early", "genres=Metal")
+    assert verdicts(beet) == {"sta"}
 
 
 def test_singletons_are_checked(beet):
@@ -61,14 +64,14 @@ def test_singletons_are_checked(beet):
     assert line.startswith("Jazz Band 1 - Odd 1: pta, Metalcore")
 
 
-def test_an_import_uses_the_stored_model_in_numpy_alone_until_the_library_outgrows_it(beet):
+def test_an_import_uses_the_stored_model_until_the_library_outgrows_it(beet):
     beet.run("tagverify")
     model = beet.home / "library.db.tagverify" / "model.npz"
     before = model.read_bytes()
     command = [sys.executable, "-X", "importtime", "-m", "beets", "import", "-Aq", files(beet, "Metalcore")]
     done = subprocess.run(command, env=beet.environment, capture_output=True, text=True, check=True)
     assert warnings(done) == [WARNING]
-    assert not any(f" {heavy}\n" in done.stderr for heavy in ("scipy", "pandas", "sklearn", "mlxtend"))
+    assert not any(f" {heavy}\n" in done.stderr for heavy in ("pandas", "sklearn", "mlxtend"))
     assert model.read_bytes() == before
     beet.add(album("Polka Band", "Big Box", "Polka", tracks=60))
     beet.run("import", "-Aq", files(beet, "Folk", "Fine", "Folk Band 1"))

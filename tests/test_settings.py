@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from beetsplug.tagverify.configuration import parse_settings
-from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.settings import AudioSettings, PaperSettings, Settings
 
 
@@ -55,7 +55,7 @@ def test_settings_as_people_type_them(text, expected):
     ],
 )
 def test_mistakes_are_named(text, message):
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(UserError, match=message):
         parsed(text)
 
 

@@ -267,7 +267,10 @@ def build() -> tuple[dict[str, str], Floats]:
     aliases = wikipedia_aliases(genres)
     with_aliases = Genres(list(genres.by_name.values()), tree.names, aliases)
     own = ((name, [*entry.heading, *entry.extra]) for entry in own_artists() for name in entry.names)
-    theirs = ((name, typed.split(SEPARATOR)) for name, typed in read_facts("wikipedia_artists"))
+    listed = [(name, typed.split(SEPARATOR)) for name, typed in read_facts("wikipedia_artists")]
+    # Wikipedia's come in alphabetical order. The commonest is the likeliest to be the main one.
+    uses = Counter(genre for _, typed in listed for genre in typed)
+    theirs = ((name, sorted(typed, key=lambda genre: -uses[genre])) for name, typed in listed)
     artists = artist_table(own, genres)
     rows = [
         f"{name}\t{parent}\t{SEPARATOR.join(kin)}\t{KINDS[occasion]}\t{since or ''}\n"

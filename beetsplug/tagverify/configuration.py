@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from .classifiers import NAMES as CLASSIFIERS
-from .errors import Refusal
+from .errors import UserError
 from .settings import AudioSettings, PaperSettings, Settings
 from .tags import GENRES, MOOD
 
@@ -61,10 +61,10 @@ def section(name: str, values: Any, parsers: Mapping[str, Parser]) -> dict[str, 
         key = re.sub(r"[\s-]+", "_", str(typed).strip().lower()).replace("grey", "gray")
         if key not in parsers:
             if homes := [home for home, kind in SECTIONS.items() if key in kind.__annotations__]:
-                raise Refusal(f"{name}.{typed} belongs under {homes[0]}:")
+                raise UserError(f"{name}.{typed} belongs under {homes[0]}:")
             if key in Settings.__annotations__:
-                raise Refusal(f"{name}.{typed} belongs one level up, directly under tagverify:")
-            raise Refusal(f"there is no setting {name}.{typed}; {nearest(key, parsers)}")
+                raise UserError(f"{name}.{typed} belongs one level up, directly under tagverify:")
+            raise UserError(f"there is no setting {name}.{typed}; {nearest(key, parsers)}")
         if value is not None:
             parsed[key] = parsers[key](f"{name}.{key}", value)
     return parsed
@@ -75,8 +75,8 @@ def nearest(word: str, options: Collection[str], otherwise: str = "") -> str:
     return f"did you mean {close[0]}?" if close else otherwise or f"choose from {', '.join(options)}"
 
 
-def wrong(name: str, value: Any, wanted: str) -> Refusal:
-    return Refusal(f"{name} must be {wanted}, not {json.dumps(value, default=str, ensure_ascii=False)}")
+def wrong(name: str, value: Any, wanted: str) -> UserError:
+    return UserError(f"{name} must be {wanted}, not {json.dumps(value, default=str, ensure_ascii=False)}")
 
 
 def switch(name: str, value: Any) -> bool:
@@ -91,7 +91,7 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     for option in options:
         if option.replace("-", "") == word:
             return option
-    raise Refusal(f"{name} cannot be {value!r}; {nearest(word, options)}")
+    raise UserError(f"{name} cannot be {value!r}; {nearest(word, options)}")
 
 
 def number(name: str, value: Any, wanted: str) -> float:
@@ -150,7 +150,7 @@ def field_names(name: str, value: Any) -> tuple[str, ...]:
     if not names or not all(isinstance(entry, str) for entry in entries):
         raise wrong(name, value, "one or more field names, such as [genres, mood]")
     if unfit := [word for word in names if word in UNFIT_FIELDS or word.startswith("tagverify")]:
-        raise Refusal(f"{name}: the plugin cannot judge {unfit[0]}, which holds no tags")
+        raise UserError(f"{name}: the plugin cannot judge {unfit[0]}, which holds no tags")
     return tuple(dict.fromkeys(FIELD_ALIASES.get(word, word) for word in names))
 
 

@@ -1,5 +1,5 @@
 """The one error that users see."""
 
 
-class Refusal(Exception):
+class UserError(Exception):
     """The job cannot be done as asked. The message names the cause and what to change."""

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from .errors import Refusal
+from .errors import UserError
 from .library.fields import VERDICT_FIELDS
-from .library.judging.watching import Watcher
+from .library.watching import Watcher
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from beets.logging import BeetsLogger
 
     from .judgement import Judgement
-    from .library.hearing.autotag import AutoTagger
-    from .library.judging.checking import Checker
+    from .library.checking import Checker
+    from .suggest.autotag import AutoTagger
 
 
 class Hooks:
@@ -49,7 +49,7 @@ class Hooks:
             yield
         except Exception as error:
             self.log.debug("{} failed", job, exc_info=True)
-            cause = str(error) if isinstance(error, Refusal) else repr(error)
+            cause = str(error) if isinstance(error, UserError) else repr(error)
             if cause not in self.warned:
                 self.warned.add(cause)
                 self.warn(f"skipped {job}: {cause}")
@@ -57,7 +57,7 @@ class Hooks:
     def library_opened(self, lib: Library) -> None:
         try:
             fields = self.settings().fields
-        except Refusal:  # whatever needs the settings will report them
+        except UserError:  # whatever needs the settings will report them
             fields = Settings().fields
         self.lib = lib
         with self.never_stopping("watching for edits"):
@@ -65,14 +65,14 @@ class Hooks:
 
     @cached_property
     def checker(self) -> Checker:
-        from .library.judging.checking import Checker
+        from .library.checking import Checker
 
         return Checker(self.lib, self.settings())
 
     @cached_property
     def tagger(self) -> AutoTagger:
         from .commands.output import progress
-        from .library.hearing.autotag import AutoTagger
+        from .suggest.autotag import AutoTagger
 
         return AutoTagger(self.lib, self.settings(), self.warn, progress)
 
@@ -92,7 +92,7 @@ class Hooks:
         items = task.imported_items()
         ids = sorted(item.id for item in items if item.id)
         with self.never_stopping("reading moods"):
-            from .library.mending.moods import read_imported_moods
+            from .edit.moods import read_imported_moods
 
             read_imported_moods(self.lib, items, lambda skip: self.warn(str(skip)))
         with self.never_stopping("the tag check"):
@@ -115,7 +115,7 @@ class Hooks:
                 self.warn(f"{worst.name}: {worst.flag.code}, {worst.why}{more}")
 
     def write(self, path: bytes, tags: Mapping[str, Any], **_: object) -> None:
-        from .library.mending.moods import guard_mood
+        from .edit.moods import guard_mood
 
         with self.never_stopping("keeping the file's mood"):
             guard_mood(path, tags)

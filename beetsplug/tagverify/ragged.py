@@ -1,8 +1,8 @@
-"""Rows of unequal length in plain numpy, for the code that must run without scipy."""
+"""Rows of unequal length, and other small tools for numpy arrays."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -133,3 +133,9 @@ def batches(rows: Ints, size: int) -> list[Ints]:
 def totals(groups: Ints, values: Floats, size: int) -> Floats:
     """Each group's sum. `bincount` alone gives integers when there are no values."""
     return np.bincount(groups, values, size).astype(float, copy=False)
+
+
+def any_of(masks: Iterable[Mask], size: int) -> Mask:
+    """All false if there are no masks."""
+    found: Mask = np.any([np.zeros(size, bool), *masks], axis=0)
+    return found

@@ -6,7 +6,7 @@ import signal
 import weakref
 
 from beetsplug.tagverify.audio.listening import listen
-from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.errors import UserError
 
 LITTER = weakref.WeakSet()
 
@@ -25,7 +25,7 @@ def work(job):
         LITTER.add(Cycle())
         return len(LITTER)
     if job == "refuse":
-        raise Refusal("no")
+        raise UserError("no")
     return os.getpid() if job == "pid" else 2 / job
 
 

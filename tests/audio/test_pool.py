@@ -6,7 +6,7 @@ import pytest
 from joblib import cpu_count
 
 from beetsplug.tagverify.audio.pool import Failure, Pool
-from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.errors import UserError
 from tests.audio.jobs import work
 
 
@@ -35,7 +35,7 @@ def test_many_jobs_use_more_than_one_core():
 
 def test_a_refusal_ends_the_run_and_leaves_no_worker():
     before = set(multiprocessing.active_children())
-    with Pool(work) as pool, pytest.raises(Refusal, match="no"):
+    with Pool(work) as pool, pytest.raises(UserError, match="no"):
         list(pool.run(["refuse", "hang"] * 8))
     assert set(multiprocessing.active_children()) == before
 

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 from beetsplug.tagverify.classifiers import NAMES, make_classifier
 from beetsplug.tagverify.classifiers.limits import MOST_TAGS, MOST_TRACKS
-from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.errors import UserError
 from tests.classifiers.tables import tagged
 
 each_classifier = pytest.mark.parametrize("name", [name for name in NAMES if name != "auto"])
@@ -67,7 +67,7 @@ def test_any_small_table_gives_scores_from_0_to_1(name, data, tracks, tags, widt
 @each_classifier
 @pytest.mark.parametrize(("tracks", "tags"), [(1, 2), (MOST_TRACKS + 1, 2), (9, MOST_TAGS + 1)])
 def test_sizes_past_the_limits_are_refused(name, tracks, tags):
-    with pytest.raises(Refusal, match=f"not {tracks:,} and {tags}"):
+    with pytest.raises(UserError, match=f"not {tracks:,} and {tags}"):
         make_classifier(name).fit(np.zeros((tracks, 1)), np.zeros((tracks, tags), bool))
 
 

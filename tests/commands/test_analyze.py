@@ -14,9 +14,9 @@ from beets.library import Library
 from beetsplug.tagverify.audio.pool import Pool
 from beetsplug.tagverify.audio.recipe import RATE, Recipe
 from beetsplug.tagverify.audio.store import FILE_NAME
+from beetsplug.tagverify.library.audio_analysis import Analyser
+from beetsplug.tagverify.library.audio_features import cached_features, features_version
 from beetsplug.tagverify.library.cache import cache_folder
-from beetsplug.tagverify.library.hearing.analysis import Analyser
-from beetsplug.tagverify.library.hearing.features import cached_features, features_version
 from beetsplug.tagverify.settings import AudioSettings
 from demo.synth import synthesize, write_sound
 from tests.audio.jobs import listen_or_crash

@@ -1,5 +1,4 @@
 import os
-import random
 import time
 
 import mutagen
@@ -55,17 +54,30 @@ def test_yes_mends_what_is_sure_and_pretend_nothing(beet):
 
 
 def test_yes_applies_sure_replacements_but_makes_no_expert(beet):
-    tracks = tidy_tracks(artists=6, albums=6, tracks=1)
-    right = [track["genres"][0] for track in tracks]
-    chance, wrong = random.Random(1), []
-    for artist in chance.sample(range(36), 10):
-        wrong.append(6 * artist)
-        tracks[6 * artist]["genres"] = [chance.choice([genre for genre in GENRES if genre != right[6 * artist]])]
-    beet.add(tracks)
+    known = {"Bob Marley": "Reggae", "Slayer": "Metal", "Kraftwerk": "Electronic", "Maria Callas": "Classical"}
+    tracks = [t for name, genre in known.items() for n in range(4) for t in album(name, f"{name} {n}", genre, tracks=1)]
+    right, wrong = [track["genres"][0] for track in tracks], range(0, len(tracks), 4)
+    for place in wrong:
+        tracks[place]["genres"] = ["Blues"]
+    beet.add([*tracks, *tidy_tracks()])
     beet.run("tagfix", "-yW")
-    assert stored(beet) == right
+    assert stored(beet)[: len(right)] == right
     assert set(beet.field("tagverify_predicted")) == {place + 1 for place in wrong}
     assert beet.field("tagverify_expert") == {}
+
+
+@pytest.mark.parametrize(
+    ("artist", "usual", "odd"),
+    [("Oscar Peterson", "Jazz", "Classical"), ("Slayer", "Metal", "Audiobook"), ("Newcomer", "Pop", "Weihnachten")],
+)
+def test_yes_leaves_what_may_be_an_excursion_however_many_errors_there_are(beet, artist, usual, odd):
+    tracks = tidy_tracks(artists=6, albums=6, tracks=1)
+    for place in range(0, len(tracks), 18):
+        tracks[place]["genres"] = [GENRES[(place // 36 + 1) % 6]]
+    tracks += [t for n, genre in enumerate([usual] * 5 + [odd]) for t in album(artist, f"No. {n}", genre, tracks=1)]
+    beet.add(tracks)
+    beet.run("tagfix", "-yW")
+    assert stored(beet)[-1] == odd
 
 
 def test_a_query_limits_the_change_but_not_the_choice_of_spelling(beet):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.evaluation.cross_validation import Trial, run_all, split_by_artist
 
 
@@ -27,7 +27,7 @@ def test_each_track_is_held_out_once_with_all_of_its_artist(seed, folds):
     ],
 )
 def test_too_little_data_is_told_what_it_needs(artists, tags, message):
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(UserError, match=message):
         split_by_artist(np.ones((len(artists), tags), bool), np.array(artists), 3, 0)
 
 

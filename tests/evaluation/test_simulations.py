@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.evaluation import simulations
 from beetsplug.tagverify.evaluation.simulations import Grid, averaged, sweep
 from beetsplug.tagverify.papers import scoring
@@ -61,5 +61,5 @@ def test_before_and_after_are_split_alike():
 
 def test_a_length_that_explodes_on_the_grid_is_named():
     splits = simulations.whole(Ragged.of([range(40)] * 50), seed=0)
-    with pytest.raises(Refusal, match=r"shorter paper\.max_length"):
+    with pytest.raises(UserError, match=r"shorter paper\.max_length"):
         next(sweep(splits, Grid(PaperSettings(min_support=0.5, max_length=0))))

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.papers.mining import Rules, mine
 
 
@@ -66,7 +66,7 @@ def test_a_fields_rules_have_their_whole_consequent_in_it():
 
 @pytest.mark.parametrize(("tags", "max_length"), [(60, 0), (3000, 3)])
 def test_millions_of_rules_are_refused_by_the_settings_names(tags, max_length):
-    with pytest.raises(Refusal, match=r"paper\.min_support 0\.05 with paper\.max_length .* 2,000,000"):
+    with pytest.raises(UserError, match=r"paper\.min_support 0\.05 with paper\.max_length .* 2,000,000"):
         mine(matrix([range(tags)] * 4, tags), 0.05, 0.5, max_length)
 
 

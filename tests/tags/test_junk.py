@@ -1,6 +1,6 @@
 import pytest
-from beetsplug.tagverify.tags.tree import known_genres
 
+from beetsplug.tagverify.knowledge.genres import known_genres
 from beetsplug.tagverify.tags.junk import junk_reason
 from beetsplug.tagverify.tags.splitting import ID3_GENRES
 
@@ -36,7 +36,7 @@ def test_junk_is_named(reason, values):
 
 
 def test_real_genres_are_no_junk():
-    genres = [*GENRES.split("|"), *known_genres().values(), *ID3_GENRES]
+    genres = [*GENRES.split("|"), *known_genres().names.values(), *ID3_GENRES]
     assert [genre for genre in genres if junk_reason(genre, genre=True)] == ["Other"]
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beetsplug.tagverify.catalog import Column
-from beetsplug.tagverify.errors import Refusal
+from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.tags.merges import Merger, parse_merges
 from beetsplug.tagverify.tags.respelling import respelled
 from beetsplug.tagverify.tags.spellings import REPEATS, Spellings
@@ -127,5 +127,5 @@ def test_merges(merges, values, wanted):
     "merges", [["Rock"], ["=Rock"], ["a=b", "A=c"], ["a=\x1b[2J"], ["a=\udce9"], ["a=" + "b" * 501]]
 )
 def test_bad_merges_are_refused(merges):
-    with pytest.raises(Refusal):
+    with pytest.raises(UserError):
         parse_merges(merges)

@@ -28,7 +28,7 @@ def test_a_listed_genre_is_never_a_slip():
 
 
 def test_a_spelling_on_many_albums_is_a_choice():
-    assert find_typos({"vocaloid": 12, "vocalod": 9}, genre=True) == {}
+    assert find_typos({"moonwobble": 12, "moonwoble": 9}, genre=True) == {}
 
 
 def test_moods_that_differ_by_a_letter_are_different_moods():

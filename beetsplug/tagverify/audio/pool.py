@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, Self, TypeVar
 
-from ..errors import Refusal
+from ..errors import UserError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -38,7 +38,7 @@ class Pool(Generic[Job, Result]):
         self.jobs_so_far = 0
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Result | Failure]]:
-        """Each job's place and outcome, as they finish. A `Refusal` in a worker is raised here."""
+        """Each job's place and outcome, as they finish. A `UserError` in a worker is raised here."""
         from joblib import cpu_count
 
         self.jobs_so_far += len(jobs)
@@ -61,7 +61,7 @@ class Pool(Generic[Job, Result]):
                 worker, place = busy.pop(wait(list(busy))[0])
                 outcome = worker.receive()
                 self.idle.append(worker)
-                if isinstance(outcome, Refusal):
+                if isinstance(outcome, UserError):
                     raise outcome
                 hand_out()
                 yield place, outcome
@@ -119,8 +119,8 @@ def serve(pipe: Connection, work: Callable[[Any], Any], seconds: int) -> None:
             signal.alarm(seconds)
             try:
                 outcome = work(job)
-            except Refusal as refusal:
-                outcome = refusal
+            except UserError as error:
+                outcome = error
             except Exception as error:
                 outcome = Failure(f"its analysis failed ({type(error).__name__}: {error})")
             signal.alarm(0)

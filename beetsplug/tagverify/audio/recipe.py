@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from ..errors import Refusal
+from ..errors import UserError
 
 RATE = 22050
 # Raise it with any change to decoding or to a feature set, so that cached features are not mixed with new.
@@ -16,7 +16,7 @@ class Unusable(Exception):
     """A file yields no features. The message completes "skipped FILE: ..."."""
 
 
-class MissingExtra(Refusal):
+class MissingExtra(UserError):
     def __init__(self, cause: str = "analysing audio needs Essentia and PyAV") -> None:
         super().__init__(cause)
 

@@ -16,7 +16,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from ..errors import Refusal
+from ..errors import UserError
 from ..ragged import Floats, Ints
 from .recipe import Recipe
 
@@ -59,7 +59,7 @@ class Link(NamedTuple):
     """None once the file has become unusable."""
 
 
-class DamagedCache(Refusal):
+class DamagedCache(UserError):
     """The file has been removed, so trying again starts from nothing."""
 
 
@@ -133,6 +133,6 @@ class Store:
                 yield db
         except (sqlite3.DatabaseError, ValueError, TypeError) as error:
             if any(name in getattr(error, "sqlite_errorname", "") for name in PASSING_ERRORS):
-                raise Refusal(f"cannot use the feature cache {self.path}: {error}") from None
+                raise UserError(f"cannot use the feature cache {self.path}: {error}") from None
             self.path.unlink(missing_ok=True)
             raise DamagedCache("the feature cache was damaged and has been emptied; run this again") from None

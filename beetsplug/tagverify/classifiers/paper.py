@@ -5,7 +5,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from ..errors import Refusal
+from ..errors import UserError
 from .base import Bools, Classifier, Floats, Ints, Prediction
 from .limits import MOST_TAGS, MOST_TRACKS
 
@@ -31,7 +31,7 @@ class PaperClassifier(Classifier):
     def fit(self, features: Floats, labels: Bools, groups: Ints | None = None) -> Self:
         tracks, tags = labels.shape
         if not 2 <= tracks <= MOST_TRACKS or not 1 <= tags <= MOST_TAGS:
-            raise Refusal(
+            raise UserError(
                 f"The paper's classifiers learn from 2 to {MOST_TRACKS:,} tracks and 1 to "
                 f"{MOST_TAGS} tags, not {tracks:,} and {tags:,}. The classifier `auto` takes more."
             )

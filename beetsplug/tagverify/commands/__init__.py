@@ -12,10 +12,9 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from beets import plugins, ui
-from beets.exceptions import UserError
+from beets import exceptions, plugins, ui
 
-from ..errors import Refusal
+from ..errors import UserError
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -72,15 +71,15 @@ class Command(ui.Subcommand):
         ticker.start("Working")
         try:
             status = self.module.run(lib, self.settings(), opts, args) or 0
-        except Refusal as error:
-            raise UserError("\n".join(map(printable, str(error).split("\n")))) from None
+        except UserError as error:
+            raise exceptions.UserError("\n".join(map(printable, str(error).split("\n")))) from None
         except sqlite3.DatabaseError as error:
             busy = "; try again when the other program has finished" if "locked" in str(error) else ""
-            raise UserError(f"cannot use the library: {error}{busy}") from None
+            raise exceptions.UserError(f"cannot use the library: {error}{busy}") from None
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise UserError(printable(str(error))) from None
+            raise exceptions.UserError(printable(str(error))) from None
         finally:
             ticker.stop()
             # beets skips this event after an error, but mpdupdate and its like must hear of what did change.

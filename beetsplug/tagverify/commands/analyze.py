@@ -16,9 +16,9 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from ..audio.recipe import Recipe, require_audio
-from ..library.hearing.analysis import Analyser, Analysis
-from ..library.hearing.features import recipe_of
-from ..library.mending.committing import Skip
+from ..edit.committing import Skip
+from ..library.audio_analysis import Analyser, Analysis
+from ..library.audio_features import recipe_of
 from ..library.selection import select
 from ..text import plural
 from .output import print_json, progress, say, warn

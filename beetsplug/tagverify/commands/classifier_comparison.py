@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..audio.recipe import Recipe
-from ..errors import Refusal
+from ..errors import UserError
 from ..evaluation.cross_validation import Trial, run_all, split_by_artist
 from ..evaluation.ranking import total_order
-from ..library.hearing.comparison_sample import Sample, draw_sample
-from ..library.hearing.features import cached_features, cached_ids
+from ..library.audio_features import cached_features, cached_ids
+from ..library.comparison_sample import Sample, draw_sample
 from ..library.reading import read_catalog
 from ..library.selection import select
 from ..settings import AudioSettings, Settings
@@ -35,7 +35,7 @@ def carry_out(plan: Plan, lib: Library, settings: Settings, opts: Values, args: 
     """Returns the exit status."""
     catalog = read_catalog(lib, settings, select(lib, args) if args else None)
     if not len(catalog):
-        raise Refusal("no tracks match" if args else "the library is empty")
+        raise UserError("no tracks match" if args else "the library is empty")
     samples = [draw_sample(catalog, field, plan.most_tracks, plan.most_tags) for field in settings.fields]
     samples = large_enough(samples, plan)  # Before the audio, which takes long.
     ids = np.unique(np.concatenate([sample.ids for sample in samples]))
@@ -67,10 +67,10 @@ def large_enough(samples: Sequence[Sample], plan: Plan) -> list[Sample]:
         try:
             split_by_artist(sample.labels, sample.artists, plan.folds, plan.seed)
             usable.append(sample)
-        except Refusal as lack:
+        except UserError as lack:
             reasons.append(f"{sample.field}: {lack}")
     if not usable:
-        raise Refusal("\n".join(reasons))
+        raise UserError("\n".join(reasons))
     for reason in reasons:
         warn(f"leaving out {reason}")
     return usable
@@ -82,7 +82,7 @@ def compare(lib: Library, audio: AudioSettings, sample: Sample, plan: Plan) -> R
     for recipe in plan.recipes:
         found, features[recipe] = cached_features(lib, replace(audio, **recipe._asdict()), sample.ids)
         if len(found) < len(sample.ids):
-            raise Refusal("another program changed the library or its cached features meanwhile; try again")
+            raise UserError("another program changed the library or its cached features meanwhile; try again")
     # Fold by fold, so that slow and quick classifiers alternate and the time left is a fair guess.
     steps = list(product(folds, plan.recipes, plan.classifiers))
     trials = [

@@ -11,7 +11,7 @@ import numpy as np
 from ..audio.recipe import Recipe
 from ..evaluation.measures import MEASURES
 from ..evaluation.ranking import SIGNIFICANCE, Standing
-from ..library.hearing.comparison_sample import Sample
+from ..library.comparison_sample import Sample
 from ..text import plural, printable
 from .output import table
 

@@ -18,7 +18,7 @@ from optparse import OptionParser, Values
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import Refusal
+from ..errors import UserError
 from . import evaluate_classifiers, evaluate_simulation, evaluate_trust
 from .page import output_file
 
@@ -59,21 +59,21 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int 
 
 def check_options(opts: Values, args: list[str]) -> None:
     if opts.simulation and opts.classifiers:
-        raise Refusal("choose either --simulation or --classifiers")
+        raise UserError("choose either --simulation or --classifiers")
     if not 0 <= opts.seed < 2**31:
-        raise Refusal(f"--seed must be from 0 to {2**31 - 1}")
+        raise UserError(f"--seed must be from 0 to {2**31 - 1}")
     chosen = "--classifiers" if opts.classifiers else f"--simulation {opts.simulation}"
     homes = dict.fromkeys(evaluate_classifiers.OPTIONS, "--classifiers")
     homes |= {"--experts-from": "--simulation 2", "--merge": "--simulation 3"}
     for flag, home in homes.items():
         if home != chosen and getattr(opts, flag[2:].replace("-", "_")) is not None:
-            raise Refusal(f"{flag} goes with {home}")
+            raise UserError(f"{flag} goes with {home}")
     if args and not (opts.simulation or opts.classifiers):
-        raise Refusal(f"the query `{' '.join(args)}` needs --simulation N or --classifiers")
+        raise UserError(f"the query `{' '.join(args)}` needs --simulation N or --classifiers")
 
 
 def plot_file(typed: str) -> Path:
     path = output_file("--plot", typed)
     if path.suffix.lower() not in PLOT_SUFFIXES:
-        raise Refusal(f"--plot needs a file name that ends in one of {', '.join(PLOT_SUFFIXES)}")
+        raise UserError(f"--plot needs a file name that ends in one of {', '.join(PLOT_SUFFIXES)}")
     return path

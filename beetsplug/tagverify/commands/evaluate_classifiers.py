@@ -13,7 +13,7 @@ from ..audio.recipe import Recipe
 from ..classifiers import NAMES
 from ..classifiers.limits import LEAST_TAGS, LEAST_TRACKS, MOST_TAGS, MOST_TRACKS
 from ..configuration import FEATURE_SETS, FRAME_SIZES, choice, frame_size, whole, wrong
-from ..errors import Refusal
+from ..errors import UserError
 from ..settings import AudioSettings, Settings
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def read_plan(opts: Values, query: list[str], audio: AudioSettings) -> Plan:
     for chosen, every in ((names, NAMES), (sets, FEATURE_SETS), (sizes, FRAME_SIZES)):
         for word in query if chosen else ():
             if word.lower().strip(",") in map(str, every):
-                raise Refusal(f"{word} would be read as a query; join values with commas: {chosen[-1]},{word}")
+                raise UserError(f"{word} would be read as a query; join values with commas: {chosen[-1]},{word}")
     return Plan(
         names or NAMES,
         [Recipe(*pair) for pair in product(sets or [audio.features], sorted(sizes) or [audio.frame_size])],

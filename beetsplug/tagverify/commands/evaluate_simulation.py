@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..catalog import Catalog
-from ..errors import Refusal
+from ..errors import UserError
 from ..evaluation import simulations, transactions
 from ..evaluation.simulations import RATES, Grid, Series, Split
 from ..folding import fold
 from ..judgement import Flag
-from ..library.judging.verifying import require_tags
 from ..library.reading import read_catalog, read_other_library
 from ..library.selection import select
+from ..library.verifying import require_tags
 from ..settings import Settings
 from ..tags import GENRES
 from ..tags.merges import parse_merges
@@ -47,7 +47,7 @@ def add_options(parser: OptionParser) -> None:
 def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None:
     catalog = read_catalog(lib, settings, select(lib, args) if args else None)
     if args and not len(catalog):
-        raise Refusal(f"no track matches {' '.join(args)}")
+        raise UserError(f"no track matches {' '.join(args)}")
     require_tags(catalog)
     splits = splits_for(transactions.unpredicted(catalog), settings, opts)
     grid = Grid(settings.paper)
@@ -81,7 +81,7 @@ def require_known(olds: Iterable[str], tokens: Tokens) -> None:
     for old in olds:
         if not known & {fold(old), *keys_of([old], GENRES)}:
             hint = "".join(f"; did you mean {name}?" for name in get_close_matches(old, tokens.names, 1))
-            raise Refusal(f"--merge: no track has the tag {old}{hint}")
+            raise UserError(f"--merge: no track has the tag {old}{hint}")
 
 
 def json_rows(simulation: int, grid: Grid, results: Sequence[Series]) -> Iterator[dict[str, Any]]:

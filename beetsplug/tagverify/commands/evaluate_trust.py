@@ -9,13 +9,13 @@ from optparse import Values
 from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
-from ..errors import Refusal
+from ..errors import UserError
 from ..evaluation.planted import Detection, Found, measure_detection
-from ..library.hearing.lessons import tagging_accuracy
-from ..library.judging.models import sound_of
-from ..library.judging.verifying import require_tags
+from ..library.models import sound_of
 from ..library.reading import read_catalog
 from ..library.references import known_artists
+from ..library.verifying import require_tags
+from ..suggest.audio_models import tagging_accuracy
 from ..text import plural, printable
 from .output import print_json, progress, say, table, warn
 
@@ -38,10 +38,10 @@ def run(lib: Library, settings: Settings, opts: Values) -> None:
     accuracies = tagging_accuracy(lib, settings)
     try:
         detections = measure_detection(catalog, known_artists(lib, settings), settings.paper, sound, opts.seed, watched)
-    except Refusal as refusal:
+    except UserError as error:
         if not accuracies:
             raise
-        warn(f"Testing the sound alone: {refusal}.")
+        warn(f"Testing the sound alone: {error}.")
         detections = []
     if opts.json:
         print_json(*map(detection_row, detections), *({"test": "tagging", **asdict(a)} for a in accuracies))
@@ -116,8 +116,8 @@ def verdict_on(detection: Detection) -> Iterator[str]:
         f" and missed {found.planted - found.pta - found.gta:,}."
     )
     yield (
-        f"Of {plural(detection.unspoiled, 'untouched album')}, which may have errors of their own, it called {detection.false_pta:,} problematic"
-        f" and {detection.false_gta:,} gray."
+        f"Of {plural(detection.unspoiled, 'untouched album')}, which may have errors of their own, it called"
+        f" {detection.false_pta:,} problematic and {detection.false_gta:,} gray."
     )
 
 

@@ -13,12 +13,12 @@ import numpy as np
 
 from ..detect.coverage import coverage, suggest_experts
 from ..detect.detector import Detector
-from ..errors import Refusal
-from ..library.judging.expert_marks import mark, unmark
-from ..library.judging.models import sound_of
-from ..library.judging.verifying import current_method
+from ..errors import UserError
+from ..library.expert_marks import mark, unmark
+from ..library.models import sound_of
 from ..library.reading import read_catalog
 from ..library.selection import select
+from ..library.verifying import current_method
 from ..text import album_query, plural, printable
 from .output import print_json, say, table
 from .verdict_list import SHOWN_ALBUMS, doubt_lines, doubt_row
@@ -49,14 +49,14 @@ def add_options(parser: CommonOptionsParser) -> None:
 def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None:
     args = [part for part in args if part.strip()]
     if opts.remove and (not args or opts.suggest is not None):
-        raise Refusal("--remove needs a query, and no --suggest. To unmark all, use the query tagverify_expert:1")
+        raise UserError("--remove needs a query, and no --suggest. To unmark all, use the query tagverify_expert:1")
     if opts.suggest is not None and opts.suggest < 1:
-        raise Refusal("--suggest needs a number of albums, such as 20")
+        raise UserError("--suggest needs a number of albums, such as 20")
     if args and all(part.endswith(("+", "-")) and ":" not in part for part in args):
-        raise Refusal(f"`{' '.join(args)}` is a sort order, which would match everything")
+        raise UserError(f"`{' '.join(args)}` is a sort order, which would match everything")
     ids = select(lib, args, opts.album)
     if args and not len(ids):
-        raise Refusal(f"no {'album' if opts.album else 'track'} matches {' '.join(args)}")
+        raise UserError(f"no {'album' if opts.album else 'track'} matches {' '.join(args)}")
     if opts.suggest:
         show_suggestions(lib, settings, ids, opts)
     elif args:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..library.borrowing import with_experts_from
-from ..library.judging.models import learn_method, sound_of
-from ..library.judging.verifying import current_method
+from ..library.models import learn_method, sound_of
 from ..library.reading import read_catalog
+from ..library.verifying import current_method
 
 if TYPE_CHECKING:
     from beets.library import Library

@@ -22,13 +22,13 @@ from beets import ui
 from beets.library import Library
 
 from ..configuration import FIELD_ALIASES
-from ..errors import Refusal
-from ..library.judging.verifying import verify
-from ..library.mending.changes import Mender
-from ..library.mending.committing import finish_interrupted
-from ..library.mending.rows import holds_text
+from ..edit.changes import TagEditor
+from ..edit.committing import finish_interrupted
+from ..edit.rows import holds_text
+from ..errors import UserError
 from ..library.reading import read_catalog
 from ..library.selection import select
+from ..library.verifying import verify
 from ..ragged import Ints
 from ..settings import Settings
 from ..tags.merges import parse_merges
@@ -66,9 +66,9 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> int
         finish_interrupted(lib)
     ids = select(lib, args, opts.album)
     if not len(ids):
-        raise Refusal("no track matches the query" if args else "the library is empty")
-    mender = Mender(lib, command_line("tagfix"), ui.should_write(opts.write), report_skip)
-    respeller = Respeller(mender, read_catalog(lib, settings), ids, list(filter(holds_text, fields)))
+        raise UserError("no track matches the query" if args else "the library is empty")
+    editor = TagEditor(lib, command_line("tagfix"), ui.should_write(opts.write), report_skip)
+    respeller = Respeller(editor, read_catalog(lib, settings), ids, list(filter(holds_text, fields)))
     try:
         with suppress(Quit):
             if merges:
@@ -76,10 +76,10 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> int
             else:
                 mend(respeller, settings, ids, fields, opts)
     finally:
-        summary("Changed", mender.outcome)
-        if mender.outcome.changed or mender.outcome.marked:
-            say(f"To take this back: beet tagundo {mender.run}")
-    return int(bool(mender.outcome.skipped))
+        summary("Changed", editor.outcome)
+        if editor.outcome.changed or editor.outcome.marked:
+            say(f"To take this back: beet tagundo {editor.run}")
+    return int(bool(editor.outcome.skipped))
 
 
 def chosen_fields(settings: Settings, typed: str | None) -> tuple[str, ...]:
@@ -87,29 +87,29 @@ def chosen_fields(settings: Settings, typed: str | None) -> tuple[str, ...]:
         return settings.fields
     field = FIELD_ALIASES.get(typed.strip().lower(), typed.strip().lower())
     if field not in settings.fields:
-        raise Refusal(f"--field must be one of tagverify.fields ({', '.join(settings.fields)}), not '{typed}'")
+        raise UserError(f"--field must be one of tagverify.fields ({', '.join(settings.fields)}), not '{typed}'")
     return (field,)
 
 
 def mend(respeller: Respeller, settings: Settings, ids: Ints, fields: tuple[str, ...], opts: Options) -> None:
-    mender, groups = respeller.mender, respeller.groups()
+    editor, groups = respeller.editor, respeller.groups()
     sure = [group for group in groups if group.sure]
     if opts.yes or opts.pretend:
         for group in sure if opts.yes else groups:
             respeller.show(group)
         if not opts.pretend:
-            save(mender, respeller.changes(sure))
+            save(editor, respeller.changes(sure))
     else:
         respeller.review(groups)
 
-    judgement = verify(mender.lib, settings, store=not opts.pretend, step=ticker.start).only(ids)
-    review = Review(mender, judgement, fields, respeller.usual)
+    judgement = verify(editor.lib, settings, store=not opts.pretend, step=ticker.start).only(ids)
+    review = Review(editor, judgement, fields, respeller.usual)
     if not groups and not review.albums:
         say("Nothing to mend.")
     elif opts.yes:
         changes, albums = review.sure_changes()
         if not opts.pretend:
-            save(mender, changes)
+            save(editor, changes)
         counts = ((len(groups) - len(sure), "spelling"), (albums, "album"))
         if left := " and ".join(plural(count, noun) for count, noun in counts if count):
             say(f"Not sure of {left}. To review them, omit --yes.")

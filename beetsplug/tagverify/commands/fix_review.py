@@ -10,12 +10,12 @@ from functools import partial
 from beets import ui
 from beets.util.color import colorize
 
-from ..errors import Refusal
+from ..edit.changes import Change, TagEditor
+from ..edit.rows import holds_text
+from ..errors import UserError
 from ..folding import fold
 from ..judgement import Doubt, Flag, Judgement
 from ..library.fields import KEPT, PREDICTED, REVIEWED
-from ..library.mending.changes import Change, Mender
-from ..library.mending.rows import holds_text
 from ..ragged import Ragged
 from ..tags import GENRES
 from ..tags.junk import junk_reason
@@ -30,35 +30,35 @@ REMOVE = ("-",)
 
 
 @dataclass(frozen=True)
-class Remedy:
+class Fix:
     """What is to take the place of a doubtful tag, on the tracks that hold it."""
 
     doubt: Doubt
-    heirs: Values
+    replacements: Values
     may_empty: bool = False
 
     @classmethod
-    def proposed(cls, doubt: Doubt) -> Remedy:
+    def proposed(cls, doubt: Doubt) -> Fix:
         """With no replacement known, a tag is dropped if it is junk or if others remain."""
-        heirs = (doubt.replacement,) if doubt.replacement else ()
-        return cls(doubt, heirs, may_empty=bool(junk_reason(doubt.tag, doubt.field == GENRES)))
+        replacements = (doubt.replacement,) if doubt.replacement else ()
+        return cls(doubt, replacements, may_empty=bool(junk_reason(doubt.tag, doubt.field == GENRES)))
 
     def mended(self, values: Values) -> Values:
         genre, key = self.doubt.field == GENRES, fold(self.doubt.tag)
 
-        def heirs(tag: str) -> Values | None:
-            return self.heirs if fold(tag) == key and split_value(tag, genre) == (tag,) else None
+        def replacements(tag: str) -> Values | None:
+            return self.replacements if fold(tag) == key and split_value(tag, genre) == (tag,) else None
 
-        new = replaced(values, heirs, genre)
+        new = replaced(values, replacements, genre)
         return new if new or self.may_empty else values
 
 
 class Review:
     def __init__(
-        self, mender: Mender, judgement: Judgement, fields: Sequence[str], usual: Callable[[str, str], str]
+        self, editor: TagEditor, judgement: Judgement, fields: Sequence[str], usual: Callable[[str, str], str]
     ) -> None:
         """`usual` gives the library's spelling of a tag in a field."""
-        self.mender = mender
+        self.editor = editor
         self.fields = list(judgement.field_flags)
         self.usual = usual
         albums = ([doubt for doubt in album if doubt.field in fields] for album in judgement.by_album())
@@ -68,7 +68,7 @@ class Review:
     def list_all(self) -> None:
         for album in self.albums:
             say("")
-            self._show(album, self._changes(album, [Remedy.proposed(doubt) for doubt in album]))
+            self._show(album, self._changes(album, [Fix.proposed(doubt) for doubt in album]))
 
     def sure_changes(self) -> tuple[list[Change], int]:
         """Shows the sure replacements and gives them, with the number of albums that need a person."""
@@ -78,7 +78,7 @@ class Review:
             left += len(sure) < len(album)
             if sure:
                 # Nobody has confirmed these, so they must not teach the model that chose them.
-                own = [c for c in self._changes(sure, list(map(Remedy.proposed, sure)), PREDICTED) if c.new]
+                own = [c for c in self._changes(sure, list(map(Fix.proposed, sure)), PREDICTED) if c.new]
                 self._show(sure, own)
                 changes += own
         return changes, left
@@ -90,42 +90,42 @@ class Review:
             self._ask(album)
 
     def _ask(self, album: Sequence[Doubt]) -> None:
-        remedies = [Remedy.proposed(doubt) for doubt in album]
+        fixes = [Fix.proposed(doubt) for doubt in album]
         # Enter alone applies only what is probably right, and empties no field unasked.
         likely = all(doubt.flag == Flag.PTA and doubt.replacement for doubt in album)
         while True:
-            changes = self._changes(album, remedies, REVIEWED)
+            changes = self._changes(album, fixes, REVIEWED)
             self._show(album, changes)
             can_apply = any(change.new for change in changes)
             answer = ask([*["Apply"] * can_apply, "Keep", "Edit", "Skip"], "a" if can_apply and likely else "s")
             if answer != "e":
                 break
-            remedies = [remedy for doubt in album if (remedy := self._typed_remedy(doubt))]
-            likely = bool(remedies)
-            remedies = remedies or [Remedy.proposed(doubt) for doubt in album]
+            fixes = [fix for doubt in album if (fix := self._typed_fix(doubt))]
+            likely = bool(fixes)
+            fixes = fixes or [Fix.proposed(doubt) for doubt in album]
         if answer == "a":
-            save(self.mender, changes)
+            save(self.editor, changes)
         elif answer == "k":
-            save(self.mender, [Change(change.id, change.old, {}, KEPT) for change in changes])
+            save(self.editor, [Change(change.id, change.old, {}, KEPT) for change in changes])
 
-    def _typed_remedy(self, doubt: Doubt) -> Remedy | None:
+    def _typed_fix(self, doubt: Doubt) -> Fix | None:
         typed = ask_tags(f"Replace {shown([doubt.tag])} with (several with ;, - to remove, nothing to leave):")
         if typed == REMOVE:
-            return Remedy(doubt, (), may_empty=True)
-        heirs = tuple(self.usual(doubt.field, tag) if tag.islower() else tag for tag in typed)
-        return Remedy(doubt, heirs) if heirs else None
+            return Fix(doubt, (), may_empty=True)
+        replacements = tuple(self.usual(doubt.field, tag) if tag.islower() else tag for tag in typed)
+        return Fix(doubt, replacements) if replacements else None
 
-    def _changes(self, album: Sequence[Doubt], remedies: Sequence[Remedy], mark: str = "") -> list[Change]:
+    def _changes(self, album: Sequence[Doubt], fixes: Sequence[Fix], mark: str = "") -> list[Change]:
         """One for each of the album's tracks, even if only to mark it."""
-        held = [(remedy, set(remedy.doubt.ids)) for remedy in remedies if holds_text(remedy.doubt.field)]
+        held = [(fix, set(fix.doubt.ids)) for fix in fixes if holds_text(fix.doubt.field)]
 
         def edit(id_: int, field: str, values: Values) -> Values:
-            for remedy, ids in held:
-                if id_ in ids and remedy.doubt.field == field:
-                    values = remedy.mended(values)
+            for fix, ids in held:
+                if id_ in ids and fix.doubt.field == field:
+                    values = fix.mended(values)
             return values
 
-        tracks = current_tags(self.mender.lib, self.tracks[album[0].album].tolist(), self.fields)
+        tracks = current_tags(self.editor.lib, self.tracks[album[0].album].tolist(), self.fields)
         return [Change(id_, old, edited(old, partial(edit, id_)), mark) for id_, old in tracks]
 
     def _show(self, album: Sequence[Doubt], changes: Sequence[Change]) -> None:
@@ -151,5 +151,5 @@ def ask_tags(prompt: str) -> Values:
     while True:
         try:
             return typed_tags(ui.input_(prompt))
-        except Refusal as error:
+        except UserError as error:
             warn(str(error))

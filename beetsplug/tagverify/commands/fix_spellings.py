@@ -10,7 +10,7 @@ from beets import ui
 from beets.util.color import colorize
 
 from ..catalog import Catalog
-from ..library.mending.changes import Change, Mender, declined_respellings
+from ..edit.changes import Change, TagEditor, declined_respellings
 from ..ragged import Ints
 from ..tags.merges import Merger
 from ..tags.respelling import Values, respelled
@@ -26,15 +26,15 @@ MOST_LINES = 12
 class Respeller:
     """Mends the values of the tracks `ids`, by the spellings of the whole catalog."""
 
-    def __init__(self, mender: Mender, catalog: Catalog, ids: Ints, fields: Sequence[str]) -> None:
-        self.mender = mender
+    def __init__(self, editor: TagEditor, catalog: Catalog, ids: Ints, fields: Sequence[str]) -> None:
+        self.editor = editor
         self.ids = catalog.ids
         scope = np.isin(catalog.ids, ids)
         self.spellings = {field: Spellings(field, catalog.tags[field], catalog.expert, scope) for field in fields}
 
     def groups(self) -> list[Group]:
         """Those not declined before, the sure ones first."""
-        declined = declined_respellings(self.mender.lib)
+        declined = declined_respellings(self.editor.lib)
         found = [group for own in self.spellings.values() for group in own.groups(declined[own.field])]
         return sorted(found, key=lambda group: not group.sure)
 
@@ -59,7 +59,7 @@ class Respeller:
             if group.kind != REPEATS:  # respelling drops repeats anyway
                 renames[group.field] |= group.renames
         ids = self._holders((group.field, group.renames) for group in groups)
-        return planned(self.mender.lib, ids, list(renames), lambda f, old: respelled(old, renames[f]) or old)
+        return planned(self.editor.lib, ids, list(renames), lambda f, old: respelled(old, renames[f]) or old)
 
     def review(self, groups: Sequence[Group]) -> None:
         """Ask about each group, and save each answer at once."""
@@ -75,10 +75,10 @@ class Respeller:
             if answer == "e" and not self._edit(group):
                 continue
             if answer in "al":
-                save(self.mender, self.changes(sure if answer == "l" else [group]))
+                save(self.editor, self.changes(sure if answer == "l" else [group]))
             elif answer == "k":
-                tracks = current_tags(self.mender.lib, self._holders([(group.field, group.renames)]), [])
-                save(self.mender, [Change(id_, {}, {}, declined={group.field: group.labels}) for id_, _ in tracks])
+                tracks = current_tags(self.editor.lib, self._holders([(group.field, group.renames)]), [])
+                save(self.editor, [Change(id_, {}, {}, declined={group.field: group.labels}) for id_, _ in tracks])
             done += len(sure) if answer == "l" else 1
 
     def merge(self, merges: Mapping[str, Values], unasked: bool, pretend: bool) -> None:
@@ -90,7 +90,7 @@ class Respeller:
             (field, [(value,) for value in self.spellings[field].values if merger.matches(value)])
             for field, merger in mergers.items()
         )
-        changes = planned(self.mender.lib, ids, list(mergers), lambda field, old: mergers[field].merged(old))
+        changes = planned(self.editor.lib, ids, list(mergers), lambda field, old: mergers[field].merged(old))
         if unasked and (emptied := sum(not all(change.new.values()) for change in changes)):
             say(f"Leaving {plural(emptied, 'track')} that would have no tag left. To empty them, omit --yes.")
             changes = [change for change in changes if all(change.new.values())]
@@ -99,7 +99,7 @@ class Respeller:
             return
         say(*diff_lines(changes))
         if not pretend and (unasked or ui.input_yn(f"Really change {plural(len(changes), 'track')} (Y/n)?")):
-            save(self.mender, changes)
+            save(self.editor, changes)
 
     def _edit(self, group: Group) -> bool:
         """Give the group's values, and the spelling that they were to get, what the user types."""
@@ -107,7 +107,7 @@ class Respeller:
         typed = ask_tags(f"Write these{also} as (several with ;, nothing to go back):")
         if typed:
             renames = dict.fromkeys([*group.renames, *[(group.target,)] * bool(group.target)], typed)
-            save(self.mender, self.changes([Group(group.field, group.kind, renames, False)]))
+            save(self.editor, self.changes([Group(group.field, group.kind, renames, False)]))
         return bool(typed)
 
     def _holders(self, runs: Iterable[tuple[str, Iterable[Values]]]) -> list[int]:

@@ -13,10 +13,10 @@ from beets import ui
 from beets.library import Library
 from beets.util.color import ColorName, colorize
 
+from ..edit.changes import Change, TagEditor
+from ..edit.committing import BATCH, Outcome, Skip
+from ..edit.rows import read_rows
 from ..library.fields import JOINER
-from ..library.mending.changes import Change, Mender
-from ..library.mending.committing import BATCH, Outcome, Skip
-from ..library.mending.rows import read_rows
 from ..library.sql import atomic
 from ..tags.respelling import Values
 from ..text import plural, printable
@@ -94,9 +94,9 @@ def planned(lib: Library, ids: Iterable[int], fields: Sequence[str], edit: Edit)
     return [Change(id_, old, new) for id_, old in current_tags(lib, ids, fields) if (new := edited(old, edit))]
 
 
-def save(mender: Mender, changes: Sequence[Change]) -> None:
+def save(editor: TagEditor, changes: Sequence[Change]) -> None:
     if changes:
-        mender.apply(progress(changes, len(changes), "mending"))
+        editor.apply(progress(changes, len(changes), "mending"))
 
 
 def summary(verb: str, outcome: Outcome) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import Refusal
+from ..errors import UserError
 from ..library.reading import read_catalog
 from ..report.page import SIGNATURE, Spelling, render_page
 from ..tags.spellings import Spellings
@@ -22,16 +22,16 @@ if TYPE_CHECKING:
 def output_file(flag: str, typed: str) -> Path:
     path = Path(typed).expanduser()
     if path.is_dir():
-        raise Refusal(f"{flag} needs the name of a file, and {typed} is a folder")
+        raise UserError(f"{flag} needs the name of a file, and {typed} is a folder")
     if not path.parent.is_dir():
-        raise Refusal(f"{flag} cannot write {typed}: there is no folder {path.parent}")
+        raise UserError(f"{flag} cannot write {typed}: there is no folder {path.parent}")
     return path
 
 
 def save_page(typed: str, lib: Library, settings: Settings, judgement: Judgement) -> None:
     path = output_file("--html", typed)
     if path.suffix.lower() not in {".html", ".htm"} and path.is_file() and not is_blank_or_report(path):
-        raise Refusal(f"--html would overwrite {typed}, which is no report; choose a name that ends in .html")
+        raise UserError(f"--html would overwrite {typed}, which is no report; choose a name that ends in .html")
     catalog = read_catalog(lib, settings)
     scope, groups = np.isin(catalog.ids, judgement.ids), []
     for field, column in catalog.tags.items():

@@ -13,10 +13,10 @@ from optparse import Values
 from typing import TYPE_CHECKING
 
 from ..configuration import METHODS, choice
-from ..errors import Refusal
+from ..errors import UserError
 from ..folding import fold
-from ..library.judging.verifying import current_method
 from ..library.reading import read_catalog
+from ..library.verifying import current_method
 from ..settings import Settings
 from ..tags.tokens import Tokens
 from ..text import printable
@@ -48,7 +48,7 @@ def add_options(parser: CommonOptionsParser) -> None:
 
 def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None:
     if opts.limit is not None and opts.limit < 0:
-        raise Refusal("--limit must be 0 or more")
+        raise UserError("--limit must be 0 or more")
     if opts.method:
         settings = replace(settings, method=choice("--method", opts.method, METHODS))
     limit = (None if opts.json else SHOWN_RULES) if opts.limit is None else opts.limit or None
@@ -75,7 +75,7 @@ def key_of(typed: str, catalog: Catalog) -> str:
     key = next((key for key in (fold(typed), fold(typed.partition(":")[2])) if key in names), None)
     if key is None:
         close = get_close_matches(fold(typed), names, 1)
-        raise Refusal(f"no track is tagged {typed}" + (f"; did you mean {names[close[0]]}?" if close else ""))
+        raise UserError(f"no track is tagged {typed}" + (f"; did you mean {names[close[0]]}?" if close else ""))
     return key
 
 

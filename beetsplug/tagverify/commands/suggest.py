@@ -24,11 +24,16 @@ from beets import ui
 from ..audio.examples import LEAST_ARTISTS, LEAST_TRACKS
 from ..audio.recipe import MissingExtra
 from ..catalog import Catalog
-from ..errors import Refusal
+from ..edit.changes import TagEditor
+from ..edit.predictions import Predictions
+from ..errors import UserError
 from ..judgement import Flag
-from ..library.hearing.features import recipe_of
-from ..library.hearing.predictions import Predictions
-from ..library.hearing.suggesting import (
+from ..library.audio_features import recipe_of
+from ..library.reading import read_catalog
+from ..library.selection import select
+from ..library.verifying import verify
+from ..ragged import Ints, Mask
+from ..suggest.suggester import (
     Suggester,
     Suggestion,
     examples_to_analyse,
@@ -36,12 +41,7 @@ from ..library.hearing.suggesting import (
     gaps,
     with_album_mates,
 )
-from ..library.hearing.teachers import Teachers, teachers
-from ..library.judging.verifying import verify
-from ..library.mending.changes import Mender
-from ..library.reading import read_catalog
-from ..library.selection import select
-from ..ragged import Ints, Mask
+from ..suggest.training import TrainingTracks, training_tracks
 from ..tags import GENRES
 from ..text import plural
 from .analyze import analyse
@@ -76,9 +76,9 @@ def add_options(parser: CommonOptionsParser) -> None:
 def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     applying = opts.apply and not opts.pretend
     if applying and opts.json and not opts.yes:
-        raise Refusal("--json leaves no room for a question; add --yes to apply the proposals")
+        raise UserError("--json leaves no room for a question; add --yes to apply the proposals")
     if not (fields := fillable_fields(settings)):
-        raise Refusal("only genres and mood can be suggested, and tagverify.fields lists neither")
+        raise UserError("only genres and mood can be suggested, and tagverify.fields lists neither")
     tell = warn if opts.json else say
     ids, catalog = select(lib, args, albums=opts.album), read_catalog(lib, settings)
     if not (empty := gaps(catalog, fields, ids)):
@@ -86,10 +86,10 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
         return 0
 
     doubts = doubted_tracks(lib, settings, catalog)
-    taught = {field: teachers(catalog, field, doubts) for field in empty}
-    status = analyse_what_is_needed(lib, settings, catalog, taught, empty)
+    training = {field: training_tracks(catalog, field, doubts) for field in empty}
+    status = analyse_what_is_needed(lib, settings, catalog, training, empty)
     ticker.start("Learning")
-    suggester = Suggester(lib, settings, catalog, taught, doubts)
+    suggester = Suggester(lib, settings, catalog, training, doubts)
     if not opts.json:  # where there is nothing to go by, one line says so for all tracks
         empty = {field: rows for field, rows in empty.items() if suggester.has_something_to_go_by(field)}
     proposals: Proposals = {}
@@ -107,7 +107,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     listing.show()
 
     counts = Counter(field for sure in proposals.values() for field in sure)
-    for field in taught:
+    for field in training:
         if field in empty and not opts.json:
             tracks, unsure = plural(len(empty[field]), "track"), len(empty[field]) - counts[field]
             say(f"{field}: proposed for {counts[field]:,} of {tracks}; not sure of {unsure:,}.")
@@ -128,13 +128,17 @@ def doubted_tracks(lib: Library, settings: Settings, catalog: Catalog) -> Mask:
 
 
 def analyse_what_is_needed(
-    lib: Library, settings: Settings, catalog: Catalog, taught: Mapping[str, Teachers], empty: Mapping[str, Ints]
+    lib: Library,
+    settings: Settings,
+    catalog: Catalog,
+    training: Mapping[str, TrainingTracks],
+    empty: Mapping[str, Ints],
 ) -> int:
     """Gives the exit status: 1 if some audio could not be used."""
     needed = [
         np.union1d(examples, catalog.ids[with_album_mates(catalog, rows)])
         for field, rows in empty.items()
-        if len(examples := examples_to_analyse(catalog, taught[field]))
+        if len(examples := examples_to_analyse(catalog, training[field]))
     ]
     try:
         return int(bool(needed) and analyse(lib, np.concatenate(needed), [recipe_of(settings.audio)]).skipped > 0)
@@ -157,12 +161,16 @@ def by_track(
 
 def basis(catalog: Catalog, suggester: Suggester, field: str) -> str:
     """What a field was learned from, or what it would take."""
-    taught, lesson, noun = suggester.taught[field], suggester.lessons.get(field), "genre" if field == GENRES else "mood"
-    rows = lesson.rows if lesson else taught.rows
-    kind = "expert track" if taught.experts_only and len(rows) else "track"
+    training, fitted, noun = (
+        suggester.training[field],
+        suggester.audio_models.get(field),
+        "genre" if field == GENRES else "mood",
+    )
+    rows = fitted.rows if fitted else training.rows
+    kind = "expert track" if training.experts_only and len(rows) else "track"
     examples = f"{plural(len(rows), kind)} by {plural(len(np.unique(catalog.artist[rows])), 'artist')}"
-    if lesson:
-        return f"The sound of {plural(len(lesson.model.tags), noun)} was learned from {examples}."
+    if fitted:
+        return f"The sound of {plural(len(fitted.model.tags), noun)} was learned from {examples}."
     needs = f"{LEAST_TRACKS} tracks with usable audio, by {LEAST_ARTISTS} artists, for each of two {noun}s"
     if len(rows):
         have = "has" if len(rows) == 1 else "have"
@@ -178,12 +186,12 @@ def apply(lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, te
     ticker.stop()
     if not opts.yes and not ui.input_yn(question, require=True):
         return 0
-    mender = Mender(lib, command_line("tagsuggest"), write, report_skip)
+    editor = TagEditor(lib, command_line("tagsuggest"), write, report_skip)
     predictions = Predictions(lib, catalog)
-    mender.apply(predictions.changes(progress(proposals.items(), len(proposals), "Tagging")))
+    editor.apply(predictions.changes(progress(proposals.items(), len(proposals), "Tagging")))
     if predictions.moods_in_files:
         left = plural(predictions.moods_in_files, "track")
         tell(f"Gave no mood to {left} whose files have one; `beet tagverify --read-moods` reads those.")
-    undo = " `beet tagundo` takes it back." if mender.outcome.changed else ""
-    tell(f"Tagged {plural(len(mender.outcome.changed), 'track')}.{undo}")
-    return int(bool(mender.outcome.skipped))
+    undo = " `beet tagundo` takes it back." if editor.outcome.changed else ""
+    tell(f"Tagged {plural(len(editor.outcome.changed), 'track')}.{undo}")
+    return int(bool(editor.outcome.skipped))

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..catalog import Catalog
-from ..library.hearing.suggesting import Suggestion
 from ..library.sql import IN_LIST, as_list
+from ..suggest.suggester import Suggestion
 from ..text import plural, printable
 from .output import say
 

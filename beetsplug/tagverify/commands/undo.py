@@ -15,13 +15,13 @@ from optparse import Values as Options
 from beets import ui
 from beets.library import Library
 
-from ..errors import Refusal
+from ..edit import journal
+from ..edit.changes import Change
+from ..edit.committing import Outcome, finish_interrupted
+from ..edit.journal import Entry, Run
+from ..edit.undoing import STANDING, undo
+from ..errors import UserError
 from ..library.fields import split_stored
-from ..library.mending import journal
-from ..library.mending.changes import Change
-from ..library.mending.committing import Outcome, finish_interrupted
-from ..library.mending.journal import Entry, Run
-from ..library.mending.undoing import STANDING, undo
 from ..library.sql import atomic
 from ..settings import Settings
 from ..text import plural, printable
@@ -43,7 +43,7 @@ def add_options(parser: ui.CommonOptionsParser) -> None:
 def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> int:
     listing = opts.list or opts.json
     if listing and args:
-        raise Refusal("--list and --json take no run number; to see one run, use --pretend")
+        raise UserError("--list and --json take no run number; to see one run, use --pretend")
     if not listing and not opts.pretend:
         finish_interrupted(lib)
     with atomic(lib, write=False) as tx:
@@ -66,7 +66,7 @@ def chosen_run(runs: Sequence[Run], args: Sequence[str]) -> Run | None:
     for run in runs:
         if str(run.number) == typed:
             return run if run.standing else None
-    raise Refusal(f"there is no run {' '.join(args)}; `beet tagundo --list` shows their numbers")
+    raise UserError(f"there is no run {' '.join(args)}; `beet tagundo --list` shows their numbers")
 
 
 def take_back(lib: Library, run: Run, opts: Options) -> int:

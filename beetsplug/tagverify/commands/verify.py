@@ -11,9 +11,9 @@ from optparse import Values
 from typing import TYPE_CHECKING
 
 from ..configuration import METHODS, choice
-from ..errors import Refusal
-from ..library.judging.verifying import verify
+from ..errors import UserError
 from ..library.selection import select, select_text
+from ..library.verifying import verify
 from ..settings import Settings
 from ..text import plural
 from . import verdict_list
@@ -45,11 +45,11 @@ def add_options(parser: CommonOptionsParser) -> None:
 
 def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     if opts.limit is not None and opts.limit < 0:
-        raise Refusal("--limit must be 0 or more")
+        raise UserError("--limit must be 0 or more")
     if opts.json and opts.format:
-        raise Refusal("choose either --json or --format")
+        raise UserError("choose either --json or --format")
     if opts.read_moods and (opts.pretend or opts.method):
-        raise Refusal("--read-moods stores moods, so it cannot go with --pretend or --method")
+        raise UserError("--read-moods stores moods, so it cannot go with --pretend or --method")
     if opts.method:
         settings = replace(settings, method=choice("--method", opts.method, METHODS))
     if opts.html:
@@ -93,7 +93,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
 
 
 def fill_moods(lib: Library, ids: Ints) -> int:
-    from ..library.mending.moods import read_moods
+    from ..edit.moods import read_moods
 
     outcome = read_moods(lib, ids, lambda skip: warn(str(skip)), lambda todo: progress(todo, label="Reading moods"))
     warn(f"Read the moods of {plural(len(outcome.changed), 'track')} from their files.")

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..classifiers.calibration import logistic
-from ..ragged import Floats, Ints, Mask, largest, totals
+from ..ragged import Floats, Ints, Mask, any_of, largest, totals
 from .assignments import Assignments, with_candidates
-from .features import by_decision, feature_matrix, shipped_weights
+from .features import feature_matrix, mostly, shipped_weights
 from .similarity import NEAR
 from .sources import Sources
 from .sparse import entry_rows, lookup, sum_rows
@@ -55,26 +55,25 @@ class Candidates:
         pairs = with_candidates(asked, decision, tag)
         evidence = sources.evidence(pairs) if len(pairs) else {}
         offered = {name: lookup(offer, decision, tag) > 0 for name, offer in offers.items()}
-        reasons = {name: mask & (by_decision(pairs, evidence[name].supports) >= 0.5) for name, mask in offered.items() if name in evidence}
-        objections = [
-            by_decision(pairs, evidence[name].objects) >= 0.5 for name in ("known", "record") if name in evidence
-        ]
-        denied = np.any([np.zeros(len(tag), bool), *objections], axis=0)
+        reasons = {name: offered[name] & mostly(pairs, evidence[name].supports) for name in offered if evidence}
+        denials = (mostly(pairs, evidence[name].objects) for name in ("known", "record") if name in evidence)
+        denied = any_of(denials, len(tag))
         return cls(decision, tag, weights, feature_matrix(pairs, evidence, list(weights)), offered, reasons, denied)
 
     @property
     def has_reason(self) -> Mask:
-        found: Mask = np.any([np.zeros(len(self.tag), bool), *self.reasons.values()], axis=0)
-        return found
+        return any_of(self.reasons.values(), len(self.tag))
 
 
 def replacements(sources: Sources, doubted: Assignments, barred: Collection[int]) -> Ints:
     """For each decision, the tag that the owner would most likely put in its place; -1 if none has a reason."""
     table, size = sources.table, len(doubted.leaders)
     found = Candidates.of(sources, doubted, barred)
-    chances, leaders = logistic(found.features @ np.array(list(found.weights.values()))), doubted.leaders[found.decision]
+    chances = logistic(found.features @ np.array(list(found.weights.values())))
+    leaders = doubted.leaders[found.decision]
     eligible = found.has_reason & ~found.denied
     if doubted.field == table.genre_field and len(chances):
+        # A near genre would be as wrong, unless the fault is in the wording.
         folds = table.credits.fold[doubted.credit[leaders]]
         near = sources.context.similarity.nearness(folds, found.tag, doubted.tag[leaders]) >= NEAR
         eligible &= ~near | np.isin(doubted.tag[leaders], list(barred))

@@ -11,7 +11,7 @@ from ..catalog import FOLDS
 from ..ragged import Floats, Ints
 from ..tags.tokens import Token
 from .similarity import TagSimilarity
-from .statistics import SMALL_LIBRARY, ArtistCounts, Statistics, learn_statistics
+from .statistics import FEWEST_ALBUMS, SMALL_LIBRARY, ArtistCounts, Statistics, learn_statistics
 from .table import TagTable
 
 
@@ -47,6 +47,8 @@ class Context:
         unplaced = np.flatnonzero(np.isin(self.place, statistics.unplaced))
         company = statistics.company[:, np.searchsorted(statistics.unplaced, self.place[unplaced])]
         self.similarity = TagSimilarity(table, company, unplaced)
+        self.familiar = self.similarity.is_style | (self.other_owners >= FEWEST_ALBUMS - 1)
+        """Folds by tags: a known genre, or a value that other artists have too."""
 
     def by_tag(self, values: Floats) -> Floats:
         """Renumbers the last axis from the statistics' tags to the table's, with 0 for a tag that is new."""

@@ -94,7 +94,7 @@ class Detector:
 
     @classmethod
     def fit(cls, catalog: Catalog, artists: Artists, audio: AudioFeatures | None = None) -> Detector:
-        context = Context(TagTable(catalog, artists, audio and audio.rows))
+        context = Context(TagTable(catalog, artists, audio.rows if audio else None))
         audio_models = fit_audio_models(context.table, audio) if audio else {}
         listen(context, audio_models, audio)
         sources = Sources(context)
@@ -107,10 +107,8 @@ class Detector:
 
     def sources_for(self, catalog: Catalog, audio: AudioFeatures | None) -> Sources:
         if not self.latest or self.latest.table.catalog is not catalog:
-            context = Context(
-                TagTable(catalog, self.artists, audio and audio.rows, self.statistics.common_tags(catalog.tags)),
-                self.statistics,
-            )
+            more = self.statistics.common_tags(catalog.tags)
+            context = Context(TagTable(catalog, self.artists, audio.rows if audio else None, more), self.statistics)
             listen(context, self.audio_models, audio)
             self.latest = Sources(context, self.learned)
         return self.latest

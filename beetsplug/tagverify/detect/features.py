@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..ragged import Floats
+from ..ragged import Floats, Mask
 from .assignments import Assignments
 from .sources.base import Evidence
 from .sparse import one_per_row
@@ -35,6 +35,11 @@ def by_decision(asked: Assignments, values: Floats) -> Floats:
     sizes = np.bincount(asked.decision)
     means: Floats = one_per_row(asked.decision, len(sizes), 1 / sizes[asked.decision]).T @ values.astype(np.float32)
     return means
+
+
+def mostly(asked: Assignments, rows: Mask) -> Mask:
+    """By decision: whether it is so of at least half of its rows."""
+    return by_decision(asked, rows) >= 0.5
 
 
 def feature_matrix(asked: Assignments, evidence: Mapping[str, Evidence], names: Sequence[str]) -> Floats:

@@ -38,7 +38,8 @@ RIFE = dict.fromkeys(Kind, 0.1) | {Kind.SWAP: 0.7}
 LEAST_PREVALENCE = dict.fromkeys(Kind, 0.001) | {Kind.SWAP: 0.005}
 HIGHEST_PLANTED_ODDS = 12.0
 """A model of planted errors is too sure of albums that are unlike any that it has seen."""
-OUTLIER_ODDS, FEW_OUTLIERS, FEW_OUTLIERS_SHARE = 0.35, 3, 0.005
+FEW_OUTLIERS, FEW_OUTLIERS_SHARE = 3, 0.005
+"""Outliers are few if they are by so many artists, plus this share of the albums."""
 USUAL_SUSPICION = 0.012
 """The mean probability of a real error that the shipped weights give an album whose genres are right."""
 
@@ -76,8 +77,8 @@ class FieldModel:
     """Folds by planted kinds by the spline's columns."""
     real: dict[str, float]
     """The weights for real errors. Empty outside genres."""
-    outlier_odds: dict[str, float]
-    """By source: the least odds of a tag that it calls an outlier, where these are below `OUTLIER_ODDS`."""
+    outlier_trust: dict[str, float]
+    """By source, where its outliers are many: the factor on their least odds."""
 
     def predict(
         self, asked: Assignments, evidence: Mapping[str, Evidence], folds: Ints
@@ -99,7 +100,7 @@ class FieldModel:
 
     def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Plain data for JSON, and arrays."""
-        return {"names": self.names, "real": self.real, "outlier_odds": self.outlier_odds}, {
+        return {"names": self.names, "real": self.real, "outlier_trust": self.outlier_trust}, {
             "weights": self.weights,
             **vars(self.spline),
         }
@@ -167,14 +168,10 @@ class TrainingSet:
         features = np.vstack(batches)
         return features, self.sources.table.credits.fold[asked.credit[asked.leaders]]
 
-    def outlier_odds(self) -> dict[str, float]:
+    def outlier_trust(self) -> dict[str, float]:
         """Where outliers are many, they are the library's way."""
         few = FEW_OUTLIERS + FEW_OUTLIERS_SHARE * len(np.unique(self.album_of))
-        return {
-            name: OUTLIER_ODDS * min(1, few / len(owners)) ** 2
-            for name, owners in self.outliers.items()
-            if len(owners) > few
-        }
+        return {name: (few / len(owners)) ** 2 for name, owners in self.outliers.items() if len(owners) > few}
 
     def albums(self, among: Mask) -> int:
         return len(np.unique(self.album_of[among]))
@@ -196,7 +193,7 @@ def fit_field(sources: Sources, field: int) -> FieldModel:
         np.vstack([training.real[::3], *(own for own, _ in training.planted.values())])[:, : len(prior)]
     )
     weights = fit_planted(training, spline, prior, real_odds)
-    return FieldModel(list(prior), spline, weights.astype(np.float32), real, training.outlier_odds())
+    return FieldModel(list(prior), spline, weights.astype(np.float32), real, training.outlier_trust())
 
 
 def fit_planted(training: TrainingSet, spline: Spline, shipped: Mapping[str, float], real_odds: Floats) -> Floats:

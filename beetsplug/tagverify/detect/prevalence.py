@@ -46,7 +46,8 @@ def normal(grid: Floats, mean: float, deviation: float) -> Floats:
 def calibrate(planted: Floats, albums_tried: int, real: Sample, rife: float) -> Calibration:
     """The posterior mean over a grid.
 
-    `planted` are the scores of the errors that could be planted on `albums_tried` albums. `rife` is the prior probability that this kind of error is common.
+    `planted` are the scores of the errors that could be planted on `albums_tried` albums. `rife` is the prior
+    probability that this kind of error is common.
     """
     logs, slope, shift = np.meshgrid(LOG_PREVALENCES, SLOPES, SHIFTS, indexing="ij", sparse=True)
     prior = (1 - rife) * normal(logs, *SCARCE) + rife * normal(logs, *RIFE)

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ..judgement import Flag, Statement
-from ..ragged import Floats, Mask
+from ..ragged import Floats, Mask, any_of
 from .assignments import Assignments
 from .faults import Fault
-from .features import by_decision
-from .model import OUTLIER_ODDS, FieldModel, saturated
+from .features import by_decision, mostly
+from .model import FieldModel, saturated
 from .sources import Sources
-from .statistics import FEWEST_ALBUMS
 
 UNSUPPORTED_ODDS = 0.15
 """A doubt for which no source has a fact stays below these odds, and so is not shown."""
@@ -21,56 +20,62 @@ FAULT_ODDS = {Flag.PTA: 1e6, Flag.GTA: 1.0}
 SOME_ARTISTS = 0.3
 """A source objects to a compilation's tag if it does for this share of the artists."""
 CONFIRMED_ODDS = 0.05
-"""A tag is `sta` only below these odds."""
+"""A tag that one source supports and another objects to is `sta` only below these odds."""
+SECOND_OPINION = 4.0
+"""The factor on an outlier's least odds where another source has called it one too."""
 
 
 class Scores:
-    """Each array has one entry for each decision of some assignments."""
+    """Each array has one entry for each decision of some assignments. The dictionaries go by source."""
 
     def __init__(self, sources: Sources, model: FieldModel, asked: Assignments, faults: Mapping[int, Fault]) -> None:
         self.sources, self.asked, self.faults = sources, asked, faults
-        self.evidence = evidence = sources.evidence(asked)
-        table, context = sources.table, sources.context
-        self.tag, folds = asked.tag[asked.leaders], table.credits.fold[asked.credit[asked.leaders]]
-        odds, self.terms = model.predict(asked, evidence, folds)
+        self.tag, self.folds = asked.tag[asked.leaders], sources.table.credits.fold[asked.credit[asked.leaders]]
+        self.evidence = sources.evidence(asked)
+        self.supports = {name: mostly(asked, said.supports) for name, said in self.evidence.items()}
+        self.objects = self.objections()
+        self.main_sources = [name for name in self.evidence if sources.by_name[name].title]
+        self.objected = any_of((self.objects[name] for name in self.main_sources), len(self.tag))
 
-        # A value that is rare here and unknown elsewhere is never wrong, and neither is an occasion.
-        similarity = context.similarity
-        familiar = similarity.is_style[folds, self.tag] | (context.other_owners[folds, self.tag] >= FEWEST_ALBUMS - 1)
-        doubtable = familiar & ~similarity.occasion[self.tag]
-        self.objects = {
-            name: doubtable & (by_decision(asked, said.objects) >= SOME_ARTISTS) for name, said in evidence.items()
+        odds, self.terms = model.predict(asked, self.evidence, self.folds)
+        self.model_odds = np.where(self.objected, odds, saturated(odds, UNSUPPORTED_ODDS))
+        self.evidence_odds = self.with_outliers(self.model_odds, model)
+        floors = np.zeros(len(sources.table))
+        floors[list(faults)] = [FAULT_ODDS[fault.flag] for fault in faults.values()]
+        self.faulty: Mask = floors[self.tag] > 0
+        self.odds: Floats = np.maximum(self.evidence_odds, floors[self.tag])
+        supported = any_of((self.supports[name] for name in self.main_sources), len(self.tag))
+        self.confirmed: Mask = supported & (~self.objected | (self.odds < CONFIRMED_ODDS))
+
+    def objections(self) -> dict[str, Mask]:
+        context = self.sources.context
+        # An occasion is never wrong, and neither is a value that is rare here and unknown elsewhere.
+        doubtable = context.familiar[self.folds, self.tag] & ~context.similarity.occasion[self.tag]
+        # Where a reference supports a genre, the rest of the library shows at most that it is worded otherwise.
+        unconfirmed = doubtable & ~self.supports["known"] if "known" in self.supports else doubtable
+        return {
+            name: (by_decision(self.asked, said.objects) >= SOME_ARTISTS)
+            & (doubtable if name in ("experts", "sound") else unconfirmed)
+            for name, said in self.evidence.items()
         }
-        # Where a reference supports the genre, the rest of the library shows at most that it is worded otherwise.
-        known = by_decision(asked, evidence["known"].supports) >= 0.5 if "known" in evidence else False
-        for name in self.objects.keys() - {"experts", "sound"}:
-            self.objects[name] &= ~np.array(known)
-        self.supports = {name: by_decision(asked, said.supports) >= 0.5 for name, said in evidence.items()}
-        self.objected = self.any_of({name: mask for name, mask in self.objects.items() if sources.by_name[name].title})
-        self.model_odds = odds = np.where(self.objected, odds, saturated(odds, UNSUPPORTED_ODDS))
-        for name, said in evidence.items():
+
+    def with_outliers(self, odds: Floats, model: FieldModel) -> Floats:
+        """Raises the odds of outliers, and adds the rise to the term of the source that found them."""
+        before = np.zeros(len(odds), bool)
+        for name, said in self.evidence.items():
             if said.outlier is not None:
-                outlier = self.objects[name] & (by_decision(asked, said.outlier) >= 0.5)
-                raised = np.where(outlier, odds.clip(model.outlier_odds.get(name, OUTLIER_ODDS)), odds)
+                outlier = self.objects[name] & mostly(self.asked, said.outlier)
+                least = self.sources.by_name[name].outlier_odds * model.outlier_trust.get(name, 1)
+                raised = np.where(outlier, odds.clip(least * np.where(before, SECOND_OPINION, 1)), odds)
+                before |= outlier
                 term = self.terms.get(name, 0 * odds)
                 self.terms[name], odds = np.where(raised > odds, term.clip(0) + np.log(raised / odds), term), raised
-        self.faultless_odds = odds
-        floors = np.zeros(len(table))
-        floors[list(faults)] = [FAULT_ODDS[fault.flag] for fault in faults.values()]
-        self.odds: Floats = np.maximum(odds, floors[self.tag])
-        self.faulty: Mask = floors[self.tag] > 0
-        confirming = {name: mask for name, mask in self.supports.items() if sources.by_name[name].title}
-        self.confirmed: Mask = self.any_of(confirming) & (self.odds < CONFIRMED_ODDS)
-
-    def any_of(self, masks: Mapping[str, Mask]) -> Mask:
-        found: Mask = np.any([np.zeros(len(self.tag), bool), *masks.values()], axis=0)
-        return found
+        return odds
 
     def sentence(self, source: str, decision: int, against: bool) -> str:
         """For a compilation, about the first artist of whom it is true."""
         said, asked, table = self.evidence[source], self.asked, self.sources.table
-        start = asked.leaders[decision]
-        stop = asked.leaders[decision + 1] if decision + 1 < len(asked.leaders) else len(asked)
+        start, stop = np.searchsorted(asked.decision, [decision, decision + 1])
         rows = start + np.flatnonzero((said.objects if against else said.supports)[start:stop])
         text = said.describe(rows[0], against)
         if stop - start == 1 or not self.sources.by_name[source].by_artist:
@@ -80,28 +85,25 @@ class Scores:
         return text.replace("this artist's", f"{name}'s") + others
 
     def reason(self, decision: int) -> str:
-        """The fault in the value, else the objection that weighs most, and then the tag's record if that objects too."""
+        """The fault in the value, else the objection that weighs most. The tag's bad record is added to that."""
         if fault := self.faults.get(int(self.tag[decision])):
             return fault.reason
         weights = {name: self.terms[name][decision] for name, mask in self.objects.items() if mask[decision]}
-        main = max((name for name in weights if self.sources.by_name[name].title), key=weights.__getitem__)
-        return ", and ".join(
-            self.sentence(name, decision, True) for name in (main, "record") if name == main or weights.get(name, 0) > 0
-        )
+        main = max((name for name in weights if name in self.main_sources), key=weights.__getitem__)
+        named = [main, "record"] if weights.get("record", 0) > 0 else [main]
+        return ", and ".join(self.sentence(name, decision, against=True) for name in named)
 
     def statements(self, decision: int) -> list[Statement]:
-        """Weights that add up to the log-odds that the tag is right. The first is the rest, which no fact bears out."""
+        """Weights that add up to the log-odds that the tag is right. The first is the part that has no fact."""
         said = sorted(self.facts(decision))
-        rest = -np.log(self.odds[decision]) - sum(weight for weight, _ in said)
+        rest = -float(np.log(self.odds[decision])) - sum(weight for weight, _ in said)
         return [Statement(rest, "before this evidence" if said else "nothing to go on"), *said]
 
     def facts(self, decision: int) -> Iterator[Statement]:
+        """A source's term is shown only with a fact that points the same way."""
         if fault := self.faults.get(int(self.tag[decision])):
-            yield Statement(min(np.log(self.faultless_odds[decision] / self.odds[decision]), -0.1), fault.reason)
-        for name, terms in self.terms.items():
-            if (
-                name in self.evidence
-                and (self.objects if terms[decision] > 0 else self.supports)[name][decision]
-                and terms[decision]
-            ):
-                yield Statement(-float(terms[decision]), self.sentence(name, decision, terms[decision] > 0))
+            yield Statement(min(float(np.log(self.evidence_odds[decision] / self.odds[decision])), -0.1), fault.reason)
+        for name in self.evidence.keys() & self.terms.keys():
+            term = float(self.terms[name][decision])
+            if term and (self.objects if term > 0 else self.supports)[name][decision]:
+                yield Statement(-term, self.sentence(name, decision, against=term > 0))

@@ -32,7 +32,7 @@ class TagSimilarity:
         self.row = np.tile(np.arange(len(table)), (FOLDS, 1))
         """Folds by tags: the row in `vectors`."""
         self.row[:, placed_by_company] = np.arange(len(table), len(self.vectors)).reshape(FOLDS, -1)
-        self.is_style: Mask = self.vectors.any(axis=1)[self.row] & ~self.occasion
+        self.is_style: Mask = np.asarray(self.vectors.any(axis=1))[self.row] & ~self.occasion
         """Folds by tags: it has a place among the genres, and is no occasion."""
         self.breadth = np.log1p([sum(genres.sizes[name] - 1 for name in names) for names in self.genres])
         """The log of the number of its subgenres."""
@@ -57,7 +57,8 @@ class TagSimilarity:
 
     def share_a_word(self, tags: Ints, others: Ints) -> Mask:
         """Of pairs of tags, such as `Happy` and `not Happy`."""
-        return np.diff(self.words[tags].multiply(self.words[others]).indptr) > 0
+        shared: Mask = np.diff(self.words[tags].multiply(self.words[others]).indptr) > 0
+        return shared
 
 
 def membership(sets: Sequence[Iterable[str]]) -> csr_array:

@@ -95,7 +95,7 @@ class Statistics:
     other_owners: Ints
     """Folds by tags: the artists and compilations that have it."""
     siblings: Floats
-    """Folds by common tags by common tags: the lift of the second on an album, given the first on the artist's others."""
+    """Folds by common tags, twice: the lift of the second on an album, given the first on the artist's others."""
     unplaced: Ints
     """The common genres that are unknown outside the library."""
     company: Floats

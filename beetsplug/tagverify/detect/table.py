@@ -130,10 +130,10 @@ class TagTable:
             artist, known, album_artist = catalog.artists[number], by_artist[number], catalog.album_artists[album]
             if not known and album_artist not in ("", artist.name):
                 known = find_album_artist(album_artist)
-                known = known and known._replace(partly=True, name=album_artist)
-            if known and not known.by_id:
-                if artist.has_namesake or FIRST_RECORDING_YEAR < year < first_year_of(known) - YEARS_OF_SLACK:
-                    known = None
+                known = known and known._replace(name=album_artist)
+            too_early = known and FIRST_RECORDING_YEAR < year < first_year_of(known) - YEARS_OF_SLACK
+            if known and not known.by_id and (artist.has_namesake or too_early):
+                known = None
             found.append(artists.with_album(known, artist.name, artist.musicbrainz_id, catalog.album_titles[album]))
         return found
 

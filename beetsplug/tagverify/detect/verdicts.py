@@ -53,7 +53,7 @@ def assign_verdicts(
 ) -> Judgement:
     """Only the tracks on `albums` get true verdicts. Without `trust_experts`, they are judged like the rest."""
     table, catalog = sources.table, sources.table.catalog
-    odds, flags, flagged = np.zeros(len(table.groups)), {}, {}
+    odds, flags, flagged = np.zeros(len(table.groups)), {}, dict[FlaggedTag, list[int]]()
     for number, field in enumerate(table.judged):
         flags[field] = np.zeros(len(table.groups), np.int8)
         judge = partial(judge_batch, sources, models[field], faults, trust_experts)

@@ -11,7 +11,7 @@ from ..audio import examples
 from ..classifiers import make_classifier
 from ..classifiers.base import Bools, Floats, Ints
 from ..classifiers.limits import LEAST_TAGS, LEAST_TRACKS
-from ..errors import Refusal
+from ..errors import UserError
 from .measures import measure
 
 LEAST_TRACKS_TO_LEARN_FROM = 5
@@ -41,20 +41,20 @@ def split_by_artist(labels: Bools, artists: Ints, folds: int, seed: int) -> list
     """Return each fold's tracks, or refuse with what the data lacks."""
     (tracks, tags), artist_count = labels.shape, len(np.unique(artists))
     if tracks < LEAST_TRACKS:
-        raise Refusal(f"comparing classifiers needs {LEAST_TRACKS} tagged tracks with audio; found {tracks}")
+        raise UserError(f"comparing classifiers needs {LEAST_TRACKS} tagged tracks with audio; found {tracks}")
     if tags < LEAST_TAGS:
-        raise Refusal(
+        raise UserError(
             f"comparing classifiers needs {LEAST_TAGS} tags that are each on {examples.LEAST_TRACKS} tracks "
             f"by {examples.LEAST_ARTISTS} artists, and missing from as many; found {tags}"
         )
     if artist_count < folds:
         way_out = f" (try --folds {artist_count})" if artist_count > 1 else ""
-        raise Refusal(f"{folds} folds need tagged tracks by {folds} artists; found {artist_count}{way_out}")
+        raise UserError(f"{folds} folds need tagged tracks by {folds} artists; found {artist_count}{way_out}")
     splitter = GroupKFold(folds, shuffle=True, random_state=seed)
     held_out = [np.isin(np.arange(tracks), test) for _, test in splitter.split(labels, groups=artists)]
     fewest = min(np.count_nonzero(~fold) for fold in held_out)
     if fewest < LEAST_TRACKS_TO_LEARN_FROM:
-        raise Refusal(
+        raise UserError(
             f"each fold needs {LEAST_TRACKS_TO_LEARN_FROM} tagged tracks by other artists to learn from; "
             f"one has {fewest}"
         )

@@ -16,7 +16,7 @@ from ..detect.detector import AudioFeatures, Detector
 from ..detect.planting import Kind, kinds_of, one_per_album, plant
 from ..detect.sparse import entry_rows
 from ..detect.table import TagTable
-from ..errors import Refusal
+from ..errors import UserError
 from ..judgement import Flag, Judgement
 from ..knowledge.artists import Artists
 from ..papers.method import Unweighted
@@ -155,14 +155,14 @@ def measure_detection(
     context, rng = Context(TagTable(catalog, artists)), np.random.default_rng([seed, 1 << 20])
     albums = len(open_albums(context.table))
     if albums < FEWEST_ALBUMS:
-        raise Refusal(
+        raise UserError(
             f"planting errors needs {FEWEST_ALBUMS} tagged albums that are not marked expert; there are {albums}"
         )
     weighted, by_paper = Detection("weighted"), Detection("paper", stand_in_experts=not catalog.expert.any())
     for _ in progress(range(min(MOST_RUNS, int(np.ceil(WANTED_ERRORS / RATE / albums))))):
         spoiled = spoil(context, rng)
         if not spoiled.errors:
-            raise Refusal("planting errors needs two unrelated tags in one field, and this library has none")
+            raise UserError("planting errors needs two unrelated tags in one field, and this library has none")
         weighted.add(spoiled, Detector.fit(spoiled.catalog, artists, sound).judge(spoiled.catalog), spoiled.open_albums)
         copy, judged = spoiled.catalog, spoiled.open_albums
         if by_paper.stand_in_experts:
@@ -171,6 +171,6 @@ def measure_detection(
             copy, judged = replace(copy, expert=np.isin(copy.album, experts)), np.setdiff1d(judged, experts)
         try:
             by_paper.add(spoiled, Unweighted.learn(copy, paper).judge(copy), judged)
-        except Refusal as refusal:
-            by_paper.refusal = str(refusal)
+        except UserError as error:
+            by_paper.refusal = str(error)
     return [weighted, replace(by_paper, refusal="") if by_paper.runs else by_paper]

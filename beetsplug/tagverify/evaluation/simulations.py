@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import Refusal
+from ..errors import UserError
 from ..judgement import Flag
 from ..papers import scoring
 from ..papers.mining import Rules, TooManyRules, mine
@@ -84,7 +84,7 @@ def across(experts: Ragged, tracks: Ragged) -> list[Split]:
     """Simulation 2 with another library's experts. Both come in one numbering, -1 for a tag outside it."""
     shared = np.setdiff1d(np.intersect1d(experts.indices, tracks.indices), [-1])
     if len(shared) < 2:
-        raise Refusal(f"a rule needs 2 tags that both libraries use, and they share {len(shared)}")
+        raise UserError(f"a rule needs 2 tags that both libraries use, and they share {len(shared)}")
     experts, tracks = (side.where(np.isin(side.indices, shared)) for side in (experts, tracks))
     expert_rows = _tagged(experts, kind="tracks with a shared tag among the other library's experts")
     rows = _tagged(tracks, kind="tracks with a tag that the other library uses")
@@ -99,7 +99,7 @@ def adjusted(before: Ragged, after: Ragged, seed: int) -> list[Split]:
 def _tagged(tracks: Ragged, fewest: int = FEWEST_TRACKS, kind: str = "tagged tracks") -> Ints:
     rows = np.flatnonzero(tracks.sizes)
     if len(rows) < fewest:
-        raise Refusal(f"this simulation needs {fewest} {kind}, and found {len(rows)}")
+        raise UserError(f"this simulation needs {fewest} {kind}, and found {len(rows)}")
     return rows
 
 
@@ -137,7 +137,7 @@ def _mine_loosest(experts: Ragged, grid: Grid) -> Rules:
     except TooManyRules:
         if grid.settings.min_support < THRESHOLDS[0]:
             raise
-        raise Refusal(
+        raise UserError(
             f"the simulations start at {THRESHOLDS[0]:.0%} support, where paper.max_length "
             f"{grid.settings.max_length} makes millions of rules; set a shorter paper.max_length"
         ) from None

@@ -35,8 +35,6 @@ class KnownArtist(NamedTuple):
     """The names of those tables."""
     by_id: bool
     """It was found by its MusicBrainz id, so it is no namesake."""
-    partly: bool
-    """Only some of the artists in a name such as "A & B" were found."""
     name: str = ""
     """Whose genres these are, if not the track's artist's."""
 
@@ -71,7 +69,7 @@ class Artists:
         if all(keys):
             return self.listed(keys)
         # One word of a band's name, such as the Iron of Iron & Wine, may be another artist's whole name.
-        return self.listed([k for k, p in zip(keys, partners, strict=True) if " " in ARTICLE.sub("", p)], partly=True)
+        return self.listed([k for k, p in zip(keys, partners, strict=True) if " " in ARTICLE.sub("", p)])
 
     def with_album(self, known: KnownArtist | None, name: str, musicbrainz_id: str, title: str) -> KnownArtist | None:
         """Puts the genres that the user's references give an album before those of its artist."""
@@ -89,11 +87,11 @@ class Artists:
                     return key
         return ""
 
-    def listed(self, keys: Sequence[str], by_id: bool = False, partly: bool = False) -> KnownArtist | None:
+    def listed(self, keys: Sequence[str], by_id: bool = False) -> KnownArtist | None:
         rows = [(table.name, table.genres[key]) for table in self.references for key in keys if key in table.genres]
         if not rows:
             return None
-        return KnownArtist(tuple(joined for _, joined in rows), tuple(name for name, _ in rows), by_id, partly)
+        return KnownArtist(tuple(joined for _, joined in rows), tuple(name for name, _ in rows), by_id)
 
 
 def name_forms(name: str) -> Iterator[str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ftfy import guess_bytes
 
-from ..errors import Refusal
+from ..errors import UserError
 from ..folding import fold
 from .artists import album_key
 from .genres import SEPARATOR
@@ -41,7 +41,7 @@ def read_reference(path: Path) -> dict[str, str]:
         return parse(guess_bytes(path.read_bytes())[0])
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise Refusal(f"cannot read {path}, which tagverify.references lists: {cause}") from None
+        raise UserError(f"cannot read {path}, which tagverify.references lists: {cause}") from None
 
 
 def parse(text: str) -> dict[str, str]:

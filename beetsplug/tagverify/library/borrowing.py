@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..catalog import Catalog, Column
-from ..errors import Refusal
+from ..errors import UserError
 from ..folding import fold
 from ..tags import GENRES
 from ..tags.junk import junk_reason
@@ -20,7 +20,7 @@ def with_experts_from(ours: Catalog, theirs: Catalog) -> Catalog:
     """
     shared = {field: set(encode(ours, field).keys) & set(encode(theirs, field).keys) for field in ours.tags}
     if not any(shared.values()):
-        raise Refusal(f"the other library shares no {' or '.join(ours.tags)} with this one")
+        raise UserError(f"the other library shares no {' or '.join(ours.tags)} with this one")
 
     def known(field: str, values: tuple[str, ...]) -> tuple[str, ...]:
         names = (name for value in values for name in split_value(value, field == GENRES))

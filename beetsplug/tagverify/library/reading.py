@@ -14,7 +14,7 @@ import numpy as np
 from beets.library import Item, Library
 
 from ..catalog import Artist, Catalog, Column
-from ..errors import Refusal
+from ..errors import UserError
 from ..knowledge.names import main_artist, musicbrainz_id, title_key
 from ..ragged import Ints, Mask, find
 from ..settings import Settings
@@ -47,13 +47,13 @@ def read_other_library(path: str, settings: Settings) -> Catalog:
     """Someone else's library, which is neither changed nor migrated."""
     file = Path(path).expanduser().resolve()
     if not file.is_file():
-        raise Refusal(f"there is no library file at {path}")
+        raise UserError(f"there is no library file at {path}")
     try:
         with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as other:
             other.execute("BEGIN")
             return Reader(lambda sql, values: other.execute(sql, values).fetchall()).catalog(settings.fields)
     except sqlite3.DatabaseError as error:
-        raise Refusal(f"cannot read {path} as a beets library: {error}") from None
+        raise UserError(f"cannot read {path} as a beets library: {error}") from None
 
 
 class Reader:
@@ -172,7 +172,7 @@ def refuse_oversized(field: str, texts: Texts, ids: Ints) -> None:
         texts, lambda text: len(text) > LONGEST_TEXT or (len(text) > MOST_TAGS and count_tags(text) > MOST_TAGS)
     )
     if oversized.any():
-        raise Refusal(
+        raise UserError(
             f"the {field} of the track id:{ids[oversized][0]} hold more than {MOST_TAGS:,} tags or"
             f" {LONGEST_TEXT:,} characters, which is the limit. Shorten them with `beet modify`."
         )

@@ -10,7 +10,7 @@ import numpy as np
 from beets.dbcore import query as queries
 from beets.library import Album, Item, Library, parse_query_parts
 
-from ..errors import Refusal
+from ..errors import UserError
 from ..ragged import Ints
 from .sql import IN_LIST, Clause, as_list, flexible_value, numbers
 
@@ -19,7 +19,7 @@ def select(lib: Library, parts: Sequence[str], albums: bool = False, among: Ints
     """The ids of the matching items, or of all items on the matching albums, ascending."""
     # beets reads a comma as "or", and the nothing beside a stray one as everything.
     if any(part.endswith(",") for part in parts) and not all(map(str.strip, " ".join([*parts, ""]).split(", "))):
-        raise Refusal(f"the query `{' '.join(parts)}` has a comma with nothing on one side, which matches all")
+        raise UserError(f"the query `{' '.join(parts)}` has a comma with nothing on one side, which matches all")
     model = Album if albums else Item
     with lib.music_dir_context():
         try:
@@ -45,8 +45,8 @@ def select_text(lib: Library, setting: str, text: str, among: Ints | None = None
     """As `select`, for a query that a setting holds."""
     try:
         return select(lib, shlex.split(text), among=among)
-    except (ValueError, queries.InvalidQueryError, Refusal) as error:
-        raise Refusal(f"{setting} is not a valid query: {error}") from None
+    except (ValueError, queries.InvalidQueryError, UserError) as error:
+        raise UserError(f"{setting} is not a valid query: {error}") from None
 
 
 def limited(query: queries.Query, among: Ints | None) -> queries.Query:

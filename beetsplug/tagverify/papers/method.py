@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..catalog import Catalog
-from ..errors import Refusal
+from ..errors import UserError
 from ..judgement import STRONGEST_RULES, Doubt, Explanation, Flag, Judgement, Rule, Statement
 from ..ragged import Ints, Ragged, distinct_rows
 from ..tags.tokens import Token, Tokens, labelled
@@ -33,7 +33,7 @@ class Unweighted:
         real = tokens.tracks.where(~predicted[tokens.tracks.rows, tokens.field[tokens.tracks.indices]])
         rows = np.flatnonzero(catalog.expert & (real.sizes > 0))
         if not len(rows):
-            raise Refusal(
+            raise UserError(
                 "the paper's method learns from expert tracks, and no tagged track is one. Mark some with"
                 " `beet tagexpert QUERY`, set tagverify.expert_query, or use `method: weighted`, which needs none."
             )
@@ -48,7 +48,7 @@ class Unweighted:
                 if transactions.sizes.max() > 1
                 else "A rule needs two tags on one track: add moods or list more tagverify.fields"
             )
-            raise Refusal(f"{plural(len(rows), 'expert track')} gave no rule. {advice}, or use `method: weighted`.")
+            raise UserError(f"{plural(len(rows), 'expert track')} gave no rule. {advice}, or use `method: weighted`.")
         return cls(mined, tokens.keys, tokens.names, len(rows), settings.gray_range)
 
     def tracks(self, tokens: Tokens) -> Ragged:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..errors import Refusal
+from ..errors import UserError
 from ..ragged import Floats, Ints, Mask
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ MAX_POSSIBLE_RULES = 2_000_000
 MAX_CANDIDATES = MAX_POSSIBLE_RULES // 6
 
 
-class TooManyRules(Refusal):
+class TooManyRules(UserError):
     def __init__(self, min_support: float, max_length: int) -> None:
         shorten = "lower paper.max_length" if max_length else "set paper.max_length to 3"
         super().__init__(
@@ -90,7 +90,7 @@ def mine(transactions: csr_array, min_support: float, min_confidence: float, max
     """Every rule that reaches both thresholds, with up to `max_length` tags (0: any) in A and B together.
 
     `transactions` is tracks by tags; empty rows count towards support, so leave untagged tracks out.
-    Raises `TooManyRules`, a `Refusal`, before the rules are made.
+    Raises `TooManyRules`, a `UserError`, before the rules are made.
     """
     import pandas as pd
     from mlxtend.frequent_patterns import association_rules

@@ -7,6 +7,7 @@ is fitted to tagged tracks with their own tags hidden, once for each combination
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from ..detect.logistic import Examples, Regression
 from ..detect.sources import Sources
 from ..detect.sources.sound import Sound
 from ..detect.sparse import lookup, one_per_row
-from ..ragged import Floats, Ints, Mask, batches, totals
+from ..ragged import Floats, Ints, Mask, any_of, batches, totals
 
 OPTIONAL = ("experts", "known", "sound", "artist", "album")
 """The sources that have nothing to say of some tracks."""
@@ -30,8 +31,8 @@ BATCH = 1000
 PENALTY = 4.0
 ONE_TAG_SHARE = 0.95
 """Where this share of the tracks hold one tag only, a track's probabilities sum to 1 at most."""
-FITTING = 0.5
-"""A genre is right if it is this near to the one that the owner would choose."""
+FITTING, FITTING_IF_KNOWN = 0.6, 0.5
+"""A genre is right if it is this near to the one that the owner would choose. Less will do for a known artist."""
 UNLISTED_AND_FAR = 0.3
 """Where the owner chooses none of a known artist's candidates, about this share of the choices are far from them."""
 
@@ -77,7 +78,7 @@ class TrainingSet(NamedTuple):
         found = self.candidates
         used = np.array([name.partition(".")[0] not in absent for name in found.weights])
         offered = [mask for name, mask in found.offered.items() if name not in absent]
-        own = self.examples.take(np.any([np.zeros(len(found.tag), bool), *offered], axis=0) & among)
+        own = self.examples.take(any_of(offered, len(found.tag)) & among)
         return Examples(own.features * used, own.labels, own.weights)
 
 
@@ -98,7 +99,7 @@ class TagPredictor:
         """For tracks that have just these of the `OPTIONAL` sources, from the examples that have at least these."""
         if available.tobytes() not in self.fitted:
             absent = [name for name, present in zip(OPTIONAL, available, strict=True) if not present]
-            examples = self.training.without(absent, self.training.available[:, available].all(axis=1))
+            examples = self.training.without(absent, np.asarray(self.training.available[:, available].all(axis=1)))
             prior = np.array(list(self.training.candidates.weights.values()))
             self.fitted[available.tobytes()] = Regression(prior, np.full(len(prior), PENALTY)).fit(examples)
         return self.fitted[available.tobytes()]
@@ -107,34 +108,34 @@ class TagPredictor:
         """A batch of these groups at a time."""
         common = common_tags(sources, self.field, barred)
         for batch in batches(groups, BATCH):
-            asked = one_track_each(sources, self.field, batch)
-            found = Candidates.of(sources, asked, barred)
-            available = availability(found, len(batch))
-            patterns, pattern_of = np.unique(available, axis=0, return_inverse=True)
-            terms = (
-                found.features
-                * np.array(list(map(self.weights, patterns)), np.float32)[pattern_of.ravel()[found.decision]]
-            )
+            yield self.predict_batch(sources, one_track_each(sources, self.field, batch), barred, common)
 
-            tags = np.union1d(common, found.tag)
-            offered = dense(found, np.ones(len(terms)), len(batch), tags) > 0
-            chosen = dense(found, logistic(terms.sum(axis=1, dtype=float)), len(batch), tags)
-            chosen += (
-                ~offered * np.isin(tags, common) * usual_rates(sources, asked, tags) * min(self.training.unoffered, 1)
-            )
-            if self.exclusive:
-                chosen /= chosen.sum(axis=1, keepdims=True).clip(1)
-            reasons = {name: dense(found, mask, len(batch), tags) > 0 for name, mask in found.reasons.items()}
-            reasoned, right = dense(found, found.has_reason, len(batch), tags) > 0, chosen
-            if self.field == sources.table.genre_field:
-                right = np.where(reasoned, chance_of_fitting(sources, tags, chosen, available[:, OPTIONAL.index("known")]), chosen)
-            eligible = reasoned & (right >= SURE)
-            # Of several genres that would do, the one that the owner is likeliest to choose.
-            proposed = eligible & (
-                (chosen >= SURE) | (chosen == (chosen * eligible).max(axis=1, keepdims=True, initial=0))
-            )
-            titles = {sources.by_name[name].title: (mask & proposed).any(axis=1) for name, mask in reasons.items()}
-            yield Predictions(tags, np.where(offered | np.isin(tags, common), right, np.nan), proposed, titles)
+    def predict_batch(self, sources: Sources, asked: Assignments, barred: Collection[int], common: Ints) -> Predictions:
+        found = Candidates.of(sources, asked, barred)
+        tags, available = np.union1d(common, found.tag), availability(found, len(asked))
+        as_table = partial(dense, found, size=len(asked), tags=tags)
+        patterns, pattern_of = np.unique(available, axis=0, return_inverse=True)
+        weights = np.array(list(map(self.weights, patterns)))[pattern_of.ravel()[found.decision]]
+
+        # The probability that the owner would choose each tag.
+        chosen = as_table(logistic((found.features * weights).sum(axis=1)))
+        offered, is_common = as_table(np.ones(len(found.tag))) > 0, np.isin(tags, common)
+        chosen += (is_common & ~offered) * usual_rates(sources, asked, tags) * min(self.training.unoffered, 1)
+        if self.exclusive:
+            chosen /= chosen.sum(axis=1, keepdims=True).clip(1)
+        reasoned, right = as_table(found.has_reason) > 0, chosen
+        if self.field == sources.table.genre_field:
+            known = available[:, OPTIONAL.index("known")]
+            right = np.where(reasoned, chance_of_fitting(sources, tags, chosen, known), chosen)
+
+        # Of several genres that would do, only the one that the owner is likeliest to choose is proposed.
+        eligible = reasoned & (right >= SURE)
+        likeliest = np.argsort(-chosen * eligible, axis=1, kind="stable")[:, :1]
+        proposed = eligible & ((chosen >= SURE) | (np.arange(len(tags)) == likeliest))
+        reasons = {
+            sources.by_name[name].title: (as_table(mask) * proposed).any(axis=1) for name, mask in found.reasons.items()
+        }
+        return Predictions(tags, np.where(offered | is_common, right, np.nan), proposed, reasons)
 
 
 def one_track_each(sources: Sources, field: int, groups: Ints) -> Assignments:
@@ -176,5 +177,6 @@ def chance_of_fitting(sources: Sources, tags: Ints, chosen: Floats, known: Mask)
     near = sources.context.similarity.nearness(np.zeros_like(first), first, second).reshape(len(tags), len(tags))
     total = chosen.sum(axis=1, keepdims=True)
     rest = (1 - total).clip(0) * np.where(known, UNLISTED_AND_FAR, 1)[:, None]
-    fitting: Floats = np.maximum(chosen, chosen @ (near >= FITTING) / (total + rest))
+    fits = np.where(known[:, None], chosen @ (near >= FITTING_IF_KNOWN), chosen @ (near >= FITTING))
+    fitting: Floats = np.maximum(chosen, fits / (total + rest))
     return fitting

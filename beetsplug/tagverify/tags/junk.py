@@ -15,7 +15,7 @@ _WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")
 _EMAIL = re.compile(r"[\w.+-]@[\w-]+\.[a-z]{2}", re.IGNORECASE)
 _LINK = re.compile(r"\b(?:(?:https?|ftp|irc)://|www\d?[. ]\w|t\.me/)", re.IGNORECASE)
 _DOMAIN = re.compile(
-    r"""(?: \w \s? [.] (?:com|net|org|info|biz|xyz|name|site|online|website|blog|shop|store|top|app|blogspot|рф)
+    r"""(?: \w \s? [.] (?:com|net|org|info|biz|xyz|name|site|online|website|blog|shop|store|top|app|club|blogspot|рф)
           | [a-z0-9-]{3} (?<!sci) (?<!low) (?:[.]co)? [.] [a-z]{2}  # any country, but not Sci.Fi
           | \d [.] [a-z]{3,}
         ) (?![.]?\w)""",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from ..errors import Refusal
+from ..errors import UserError
 from .respelling import Values, identity, replaced, tidied
 from .splitting import split_value
 
@@ -17,10 +17,10 @@ def parse_merges(texts: Iterable[str]) -> dict[str, Values]:
     for text in texts:
         old, _, new = text.rpartition("=")
         if not old.strip():
-            raise Refusal(f"--merge takes OLD=NEW, such as 'Hip Hop=Hip-Hop', not '{text}'")
+            raise UserError(f"--merge takes OLD=NEW, such as 'Hip Hop=Hip-Hop', not '{text}'")
         tags = typed_tags(new)
         if any(identity(other) == identity(old) and merges[other] != tags for other in merges):
-            raise Refusal(f"--merge gives two new names for {old.strip()}; for both, write 'OLD=One; Two'")
+            raise UserError(f"--merge gives two new names for {old.strip()}; for both, write 'OLD=One; Two'")
         merges[old.strip()] = tags
     return merges
 
@@ -29,9 +29,9 @@ def typed_tags(text: str) -> Values:
     """The tags in what a user typed, between semicolons."""
     tags = tuple(map(tidied, split_value(text, genre=False)))
     if any("\ud800" <= char <= "\udfff" or char < " " or "\x7f" <= char <= "\x9f" for tag in tags for char in tag):
-        raise Refusal(f"'{text}' holds control characters or bytes that are not text")
+        raise UserError(f"'{text}' holds control characters or bytes that are not text")
     if any(len(tag) > LONGEST_TAG for tag in tags):
-        raise Refusal(f"a tag may have at most {LONGEST_TAG} characters")
+        raise UserError(f"a tag may have at most {LONGEST_TAG} characters")
     return tags
 
 
@@ -48,8 +48,8 @@ class Merger:
         return value.strip() in self.literal or any(identity(name) in self.by_identity for name in names)
 
     def merged(self, values: Values) -> Values:
-        return replaced(values, self._heirs, self.genre)
+        return replaced(values, self._replacements, self.genre)
 
-    def _heirs(self, tag: str) -> Values | None:
+    def _replacements(self, tag: str) -> Values | None:
         whole = len(split_value(tag, self.genre)) == 1
         return self.literal.get(tag.strip(), self.by_identity.get(identity(tag)) if whole else None)

@@ -25,12 +25,12 @@ def respelled(values: Sequence[str], renames: Renames) -> Values:
     return distinct(mended)
 
 
-def replaced(values: Sequence[str], heirs: Callable[[str], Values | None], genre: bool) -> Values:
-    """Put `heirs(text)` in the place of a stored value, or else of each tag in it, unless it is None."""
+def replaced(values: Sequence[str], replacements: Callable[[str], Values | None], genre: bool) -> Values:
+    """Put `replacements(text)` in the place of a stored value, or else of each tag in it, unless it is None."""
     mended: list[str] = []
     for value in values:
-        whole = heirs(value)
-        tags = [(value, whole)] if whole is not None else [(t, heirs(t)) for t in split_value(value, genre)]
+        whole = replacements(value)
+        tags = [(value, whole)] if whole is not None else [(t, replacements(t)) for t in split_value(value, genre)]
         if any(new is not None for _, new in tags):
             mended += (name for tag, new in tags for name in ((tag,) if new is None else new))
         else:

@@ -34,9 +34,9 @@ class Group:
     @property
     def target(self) -> str:
         """The one tag that all the values become, if they do."""
-        heirs = set(self.renames.values())
-        [new, *more] = heirs.pop()
-        return "" if heirs or more or self.kind == REPEATS else new
+        replacements = set(self.renames.values())
+        [new, *more] = replacements.pop()
+        return "" if replacements or more or self.kind == REPEATS else new
 
     @property
     def labels(self) -> list[str]:
@@ -106,7 +106,7 @@ class Spellings:
         return sorted(groups, key=lambda g: (not g.sure, g.kind != REPEATS, -len(self.rows(g.renames))))
 
     def _mends(self, value: str) -> Iterator[tuple[bool, str, Values, Values]]:
-        """Whether sure, the kind, the values to replace, and their heirs. One may follow another."""
+        """Whether sure, the kind, the values to replace, and their replacements. One may follow another."""
         names = self._names[value]
         if all(junk_reason(name, self.genre) for name in names):
             return  # junk is a matter for the review, however it is spelled

@@ -19,6 +19,7 @@ from .votes import vote_evidence
 
 class OtherTracks(Source):
     name, title = "album", "the rest of the album"
+    outlier_odds = 1.5
 
     def __init__(self, context: Context, learned: Mapping[str, Floats]) -> None:
         super().__init__(context, learned)
@@ -55,6 +56,7 @@ class OtherTracks(Source):
         features = {name: values * weight for name, values in found.features.items()}
         objects = found.objects & (others.voters > own)
         assert found.unanimous is not None
+        assert found.outlier is not None
         unanimous = np.where(same_artist == 1, found.unanimous, -1)
         outlier = found.outlier & (same_artist == 1) & ~supported(earlier, "experts", "known", "sound", "artist")
         return replace(

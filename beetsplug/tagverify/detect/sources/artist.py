@@ -22,6 +22,8 @@ from .votes import vote_evidence
 class OtherAlbums(Source):
     name, title = "artist", "the artist's other albums"
     by_artist = True
+    outlier_odds = 1.5
+    """In real libraries, about three in five such outliers are wrong."""
 
     def evidence(self, asked: Assignments, earlier: Mapping[str, Evidence]) -> Evidence:
         counts = self.context.artists
@@ -36,6 +38,7 @@ class OtherAlbums(Source):
         # They say much the same as a reference does, so they weigh more where there is none.
         unknown = 1 - earlier["known"].features["compared"] if "known" in earlier else 1
         features["nearness_if_unknown"] = features["nearness"] * unknown
+        assert found.outlier is not None
         outlier = found.outlier & ~supported(earlier, "experts", "known", "sound")
         return replace(
             found, features=features, supports=found.supports & (copied < 0.5), contradiction=None, outlier=outlier

@@ -46,6 +46,8 @@ class Source:
     """Completes "proposed from ...". A source with none can add to a reason, but is never the only one."""
     by_artist: ClassVar[bool] = False
     """Its facts are about the artist, and so differ within a compilation."""
+    outlier_odds: ClassVar[float] = 0.35
+    """The least odds of a tag that it calls an outlier, in a library where those are few."""
 
     def __init__(self, context: Context, learned: Mapping[str, Floats]) -> None:
         self.context, self.table, self.learned = context, context.table, learned

@@ -1,10 +1,11 @@
-"""The artist's albums that the user marked as expert, or kept or mended in a review."""
+"""The artist's albums that the user marked as expert or mended in a review, and those kept in a review."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from ...ragged import Floats
@@ -21,13 +22,26 @@ class ExpertAlbums(Source):
 
     def __init__(self, context: Context, learned: Mapping[str, Floats]) -> None:
         super().__init__(context, learned)
-        vouched = self.table.groups.expert | self.table.groups.kept
-        self.counts = ArtistCounts(self.table, vouched) if vouched.any() else None
+        groups = self.table.groups
+        self.counts, self.kept = (
+            ArtistCounts(self.table, own) if own.any() else None for own in (groups.expert, groups.kept)
+        )
 
     def evidence(self, asked: Assignments, earlier: Mapping[str, Evidence]) -> Evidence | None:
-        if not self.counts:
-            return None
-        others, agreeing = self.counts.others(asked.credit, asked.field), self.counts.agreeing(asked.credit, asked.tag)
+        found = self.counts and self.expert_evidence(self.counts, asked)
+        if not self.kept:
+            return found
+        # Keep says that one album is right, and nothing against the artist's others.
+        kept, nothing = self.kept.agreeing(asked.credit, asked.tag)[0] > 0, np.zeros(len(asked), bool)
+        experts = found or Evidence({}, nothing, nothing, lambda row, against: "")
+
+        def describe(row: int, against: bool) -> str:
+            return "you kept it on another of this artist's albums" if kept[row] else experts.describe(row, against)
+
+        return replace(experts, supports=experts.supports | kept, objects=experts.objects & ~kept, describe=describe)
+
+    def expert_evidence(self, counts: ArtistCounts, asked: Assignments) -> Evidence:
+        others, agreeing = counts.others(asked.credit, asked.field), counts.agreeing(asked.credit, asked.tag)
         voter = "this artist's expert album", "this artist's {} expert albums"
         found = vote_evidence(self.context, asked, others, *agreeing, voter)
         if asked.field != self.table.genre_field:

@@ -90,7 +90,9 @@ class KnownGenres(Source):
         genres, similarity = self.genres[asked.credit], self.context.similarity
         # That an artist has scored a film is no reason to call an album a soundtrack, unless that is most of the work.
         mostly_occasions = genres @ similarity.occasion >= 0.4
-        genres = with_data(genres, genres.data * (similarity.occasion[genres.indices] <= mostly_occasions[entry_rows(genres)]))
+        genres = with_data(
+            genres, genres.data * (similarity.occasion[genres.indices] <= mostly_occasions[entry_rows(genres)])
+        )
         known, albums = np.unique(genres.indices), self.context.by_tag(self.context.statistics.albums)
         near = (similarity.vectors[known] @ similarity.vectors[: len(self.table)].T).clip(NEAR)
         usual = (self.context.other_owners.max(axis=0) >= 2) & (similarity.occasion[known, None] == similarity.occasion)

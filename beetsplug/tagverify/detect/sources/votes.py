@@ -66,7 +66,7 @@ class Nearness:
     @property
     def contradiction(self) -> Floats:
         """1 for a genre that is plainly far, falling to 0 where it is near."""
-        return self.far * ((NEAR - self.mean) / (NEAR - PLAINLY_FAR)).clip(0, 1)
+        return np.where(self.far, (NEAR - self.mean) / (NEAR - PLAINLY_FAR), 0).clip(0, 1)
 
 
 def vote_evidence(
@@ -107,7 +107,9 @@ def vote_evidence(
     }
     outvoted = (voters > 0) & ((share < SLIGHT_SHARE) | (share < rival_share / 3))
     if asked.field == table.genre_field:
-        outvoted &= nearness.far | (~nearness.compared & (rival >= 0))
+        # Values with no place among the genres contradict each other only if the library is familiar with both.
+        familiar = (context.familiar[folds, rival] & (rival >= 0)) & ~nearness.compared
+        outvoted &= nearness.far | familiar
 
     def describe(row: int, against: bool) -> str:
         tag, total, count = table.names[asked.tag[row]], int(voters[row]), int(agreeing[row])

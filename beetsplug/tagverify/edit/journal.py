@@ -1,0 +1,191 @@
+"""The record of every change, in three tables of the library's own database, so that it travels with it."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from ..errors import UserError
+from ..library.fields import MARK_FIELDS
+from .rows import Identity, Texts
+
+if TYPE_CHECKING:
+    from beets.dbcore.db import Transaction
+
+    from .files import FileState
+
+SPELLED = "tagverify_spelled"
+"""Holds the respellings that the user declined for a track."""
+MARKS = (*MARK_FIELDS, SPELLED)
+
+VERSION = 1
+TABLES = (
+    "CREATE TABLE tagverify_format (version INTEGER NOT NULL)",
+    f"INSERT INTO tagverify_format VALUES ({VERSION})",
+    """CREATE TABLE tagverify_runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, started REAL NOT NULL, command TEXT NOT NULL)""",
+    """CREATE TABLE tagverify_entries (
+        id INTEGER PRIMARY KEY, run INTEGER NOT NULL, state TEXT NOT NULL, item_id INTEGER NOT NULL,
+        identity TEXT NOT NULL, before TEXT NOT NULL, after TEXT NOT NULL, file TEXT, album TEXT)""",
+    "CREATE INDEX tagverify_entries_by_state ON tagverify_entries (state, run)",
+)
+
+
+class State(StrEnum):
+    CHANGING = "changing"
+    """The file may have been written; the database has not."""
+    DONE = "done"
+    UNDOING = "undoing"
+    """The file may have been restored; the database has not."""
+    UNDONE = "undone"
+    LEFT = "left"
+    """Undo found the track edited or gone. Only an undo that names the run tries again."""
+
+
+@dataclass(slots=True)
+class Entry:
+    """One change to one track."""
+
+    run: int
+    state: State
+    item_id: int
+    identity: Identity
+    before: Texts
+    after: Texts
+    file: tuple[FileState, FileState] | None = None
+    """Before and after, if the file was to be written."""
+    album: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
+    """Before and after, for each field of the album that followed."""
+    id: int = 0
+
+    @property
+    def tag_fields(self) -> list[str]:
+        return [name for name in self.after if name not in MARKS]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One call of a command."""
+
+    number: int
+    started: float
+    command: str
+    tracks: int
+    files: int
+    standing: int
+    """Tracks not yet restored."""
+    left: int
+    """Those of them that an undo has passed over."""
+
+
+def exists(tx: Transaction) -> bool:
+    """Whether the library has a journal. One in another format is refused, never rewritten."""
+    if not tx.query("SELECT 1 FROM sqlite_master WHERE name = 'tagverify_format'"):
+        return False
+    [(version,)] = tx.query("SELECT max(version) FROM tagverify_format")
+    if version != VERSION:
+        raise UserError(f"this library's journal has format {version}, not {VERSION}; upgrade beets-tagverify")
+    return True
+
+
+def start_run(tx: Transaction, command: str) -> int:
+    if not exists(tx):
+        for statement in TABLES:
+            tx.mutate(statement)
+    text = command.encode(errors="backslashreplace").decode()
+    number = tx.mutate("INSERT INTO tagverify_runs (started, command) VALUES (?, ?)", [time.time(), text])
+    assert number
+    return number
+
+
+def add(tx: Transaction, entries: Sequence[Entry]) -> None:
+    """Store new entries, and number them."""
+    [(last,)] = tx.query("SELECT ifnull(max(id), 0) FROM tagverify_entries")
+    for number, entry in enumerate(entries, last + 1):
+        entry.id = number
+    tx.mutate_many(
+        "INSERT INTO tagverify_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+        [
+            (e.id, e.run, e.state, e.item_id, json.dumps(e.identity), _text(e.before), _text(e.after), _dumped(e.file))
+            for e in entries
+        ],
+    )
+
+
+def set_state(tx: Transaction, entries: Sequence[Entry], state: State) -> None:
+    """Also stores what has been learned since of each entry's file and album."""
+    tx.mutate_many(
+        "UPDATE tagverify_entries SET state = ?, file = ?, album = ? WHERE id = ?",
+        [(state, _dumped(entry.file), _dumped(entry.album), entry.id) for entry in entries],
+    )
+
+
+def drop(tx: Transaction, entries: Iterable[Entry]) -> None:
+    """Forget changes that never took place."""
+    tx.mutate_many("DELETE FROM tagverify_entries WHERE id = ?", [(entry.id,) for entry in entries])
+
+
+def entries_in(tx: Transaction, states: Sequence[State], run: int | None = None) -> list[Entry]:
+    """Of one run or of all, the latest first."""
+    if not exists(tx):
+        return []
+    rows = tx.query(
+        "SELECT id, run, state, item_id, identity, before, after, file, album FROM tagverify_entries"
+        f" WHERE state IN ({', '.join('?' * len(states))}) {'AND run = ?' if run else ''} ORDER BY id DESC",
+        [*states, run] if run else states,
+    )
+    try:
+        return [
+            Entry(
+                number,
+                State(state),
+                item_id,
+                Identity(*json.loads(identity)),
+                _loaded(before),
+                _loaded(after),
+                _loaded(file or "null"),
+                _loaded(album or "{}"),
+                id_,
+            )
+            for id_, number, state, item_id, identity, before, after, file, album in rows
+        ]
+    except (ValueError, TypeError) as error:
+        raise UserError(f"the journal in the table tagverify_entries is damaged: {error}") from None
+
+
+def runs(tx: Transaction) -> list[Run]:
+    """Every run that changed something, the latest first."""
+    if not exists(tx):
+        return []
+    tracks_where = "count(DISTINCT CASE WHEN {} THEN item_id END)".format
+    conditions = ("true", "file IS NOT NULL", f"state != '{State.UNDONE}'", f"state = '{State.LEFT}'")
+    rows = tx.query(
+        f"SELECT run, started, command, {', '.join(map(tracks_where, conditions))}"
+        " FROM tagverify_entries JOIN tagverify_runs ON tagverify_runs.id = run"
+        " GROUP BY run ORDER BY run DESC"
+    )
+    return [Run(*row) for row in rows]
+
+
+def _dumped(value: object) -> str | None:
+    return json.dumps(value) if value else None
+
+
+def _text(texts: Texts) -> str:
+    return _pairs_text(tuple(texts.items()))
+
+
+# Thousands of entries say the same, so each text is made, and read, once.
+@lru_cache(maxsize=1 << 12)
+def _pairs_text(pairs: tuple[tuple[str, str | None], ...]) -> str:
+    return json.dumps(dict(pairs))
+
+
+@lru_cache(maxsize=1 << 12)
+def _loaded(text: str) -> Any:
+    return json.loads(text)

@@ -1,0 +1,121 @@
+"""Brings the feature cache up to date with the files."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..audio.listening import Heard, Request, listen
+from ..audio.pool import Pool
+from ..audio.recipe import Recipe, require_audio
+from ..audio.store import DamagedCache, Link, Store, Track
+from ..edit.committing import Skip
+from ..ragged import Floats, Ints
+from .audio_features import full_path, read_tracks, same_length
+from .cache import cache_folder
+
+if TYPE_CHECKING:
+    from beets.library import Library
+
+SECONDS_BETWEEN_SAVES = 1
+Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
+
+
+@dataclass
+class Analysis:
+    """Counts of tracks."""
+
+    analysed: int = 0
+    cached: int = 0
+    skipped: int = 0
+
+
+class Analyser:
+    """Keeps its workers between calls. They end with `close`, or with this process."""
+
+    def __init__(self, lib: Library, on_skip: Callable[[Skip], None], progress: Progress) -> None:
+        self.lib, self.on_skip, self.progress = lib, on_skip, progress
+        self.store = Store(cache_folder(lib))
+        self.pool = Pool(listen)
+
+    def close(self) -> None:
+        self.pool.close()
+
+    def analyse(self, ids: Ints, recipes: Sequence[Recipe]) -> Analysis:
+        """Computes what the cache lacks, decoding each file once. Finished work survives an interruption."""
+        tracks = read_tracks(self.lib, ids)
+        try:
+            links, complete = self.stored(tracks, recipes)
+        except DamagedCache:
+            links, complete = self.stored(tracks, recipes)
+        counts, pending, renewed = Analysis(), [], []
+        for track, old in self.progress(zip(tracks, links, strict=True), len(tracks), "Checking files"):
+            known = old is not None and old.digest in complete and same_length(track, old)
+            try:
+                link = self.link_now(track)
+            except OSError as error:
+                if known:  # a disk that is unplugged changes no track's sound
+                    counts.cached += 1
+                else:
+                    self.skip(track, str(error.strerror).lower(), counts)
+                continue
+            if known and (link.size, link.mtime) == (old.size, old.mtime):
+                counts.cached += 1
+                if track != old[: len(track)]:
+                    renewed.append(link._replace(digest=old.digest))
+            else:
+                pending.append((track, link, old))
+        if renewed:
+            self.store.write(renewed, [])
+        if pending:
+            require_audio()
+            self.listen_to(pending, recipes, counts)
+        return counts
+
+    def stored(self, tracks: list[Track], recipes: Sequence[Recipe]) -> tuple[list[Link | None], set[str]]:
+        """The tracks' links, and the digests that have every recipe."""
+        self.store.create()
+        links = self.store.links(tracks)
+        digests = [link.digest for link in links if link]
+        return links, set.intersection(*(self.store.described(recipe, digests) for recipe in recipes))
+
+    def link_now(self, track: Track) -> Link:
+        """Taken before the file is read, so that a change during the reading shows next time."""
+        status = os.stat(full_path(self.lib, track))
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(0, "it is not a regular file")
+        return Link(*track, status.st_size, status.st_mtime_ns, None)
+
+    def listen_to(
+        self, pending: list[tuple[Track, Link, Link | None]], recipes: Sequence[Recipe], counts: Analysis
+    ) -> None:
+        requests = [Request(full_path(self.lib, track), recipes, self.store) for track, *_ in pending]
+        links: list[Link] = []
+        features: list[tuple[Recipe, str, Floats]] = []
+        saved = time.monotonic()
+        try:
+            for place, outcome in self.progress(self.pool.run(requests), len(requests), "Analysing"):
+                track, link, old = pending[place]
+                if isinstance(outcome, Heard):
+                    features += [(recipe, outcome.digest, v) for recipe, v in outcome.features.items()]
+                    links.append(link._replace(digest=outcome.digest))
+                    counts.analysed += bool(outcome.features)
+                    counts.cached += not outcome.features
+                else:
+                    if old and old.digest and (link.size, link.mtime) != (old.size, old.mtime):
+                        links.append(link)  # its old features describe a file that is gone
+                    self.skip(track, outcome.reason, counts)
+                if links and time.monotonic() - saved > SECONDS_BETWEEN_SAVES:
+                    self.store.write(links, features)
+                    links, features, saved = [], [], time.monotonic()
+        finally:
+            if links and self.store.exists():
+                self.store.write(links, features)
+
+    def skip(self, track: Track, reason: str, counts: Analysis) -> None:
+        counts.skipped += 1
+        self.on_skip(Skip(track.item, os.fsdecode(full_path(self.lib, track)), reason))

@@ -1,0 +1,65 @@
+"""Judges a few tracks by the stored model, with their artists' albums read afresh."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ..judgement import Judgement
+from ..ragged import Ints
+from .cache import GROWTH_BEFORE_RELEARNING
+from .fields import FLAG, VERDICT_FIELDS
+from .models import Stored, learn_method, load_model, save_model, sound_of
+from .neighbourhood import Neighbourhood
+from .reading import read_catalog
+from .sql import atomic
+from .verdict_store import delete, store_verdicts
+
+if TYPE_CHECKING:
+    from beets.library import Library
+
+    from ..settings import Settings
+
+
+class Checker:
+    def __init__(self, lib: Library, settings: Settings) -> None:
+        self.lib, self.settings = lib, settings
+        self.stored = load_model(lib, settings)
+        self.learned_at = self.stored.tracks if self.stored else 0
+
+    @cached_property
+    def neighbourhood(self) -> Neighbourhood:
+        return Neighbourhood(self.lib)
+
+    def check_imported(self, ids: Ints) -> Judgement | None:
+        """Learns first if there is no model, or if the library has outgrown it."""
+        with self.lib.transaction() as tx:
+            [(tracks,)] = tx.query("SELECT count(*) FROM items")
+        if tracks > GROWTH_BEFORE_RELEARNING * self.learned_at:
+            # Set first, so that a refusal is not met again with every album.
+            self.learned_at = tracks
+            catalog = read_catalog(self.lib, self.settings)
+            method = learn_method(self.lib, catalog, self.settings, sound_of(self.lib, self.settings, catalog))
+            self.stored = Stored(method, tracks)
+            save_model(self.lib, self.settings, self.stored)
+        return self.check(self.stored, ids) if self.stored else None
+
+    def refresh(self, ids: Ints, left: Collection[bytes]) -> Judgement | None:
+        """Judges edited items again, and those that they bear on. With no model, these lose their verdicts."""
+        with self.lib.transaction() as tx:
+            if not self.stored and not tx.query("SELECT 1 FROM item_attributes WHERE key = ? LIMIT 1", [FLAG]):
+                return None
+        affected = self.neighbourhood.around(ids, left)
+        if self.stored and len(affected):
+            return self.check(self.stored, affected)
+        with atomic(self.lib) as tx:
+            delete(tx, affected, VERDICT_FIELDS)
+        return None
+
+    def check(self, stored: Stored, ids: Ints) -> Judgement:
+        with atomic(self.lib) as tx:
+            catalog = read_catalog(self.lib, self.settings, self.neighbourhood.around(ids))
+            judgement = stored.method.judge(catalog, sound_of(self.lib, self.settings, catalog), catalog.rows_of(ids))
+            store_verdicts(tx, judgement, catalog)
+        return judgement

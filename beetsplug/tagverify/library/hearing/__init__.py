@@ -1,1 +1,0 @@
-"""The library's audio features, and the suggestions that come of them."""

@@ -1,1 +1,0 @@
-"""Makes verdicts, stores them, and keeps them fresh."""

@@ -1,0 +1,77 @@
+"""Remembers the last judgement, so that a rerun on an unchanged library need not read it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+from ..judgement import Doubt, Flag, Judgement, Rule
+from .audio_features import features_version
+from .cache import cache_folder, load_arrays, model_file, save_arrays
+from .references import signature
+from .selection import select_text
+
+if TYPE_CHECKING:
+    from beets.library import Library
+
+    from ..settings import Settings
+
+VERSION = 2
+# Where SQLite counts the commits to a database file, whichever program made them.
+CHANGE_COUNTER = slice(24, 28)
+ARRAYS = ("ids", "albums", "album_ids", "flags", "scores")
+
+
+def outside_state(lib: Library, settings: Settings) -> str:
+    """What a judgement depends on besides the database's content. A query may name a relative date."""
+    query = settings.expert_query
+    experts = crc32(select_text(lib, "tagverify.expert_query", query).tobytes()) if query else 0
+    return repr((signature(settings), features_version(lib, settings.audio), experts))
+
+
+def files_state(lib: Library) -> str:
+    """Changes with every commit, and when the stored model is replaced, damaged or removed.
+
+    Call it outside transactions: on POSIX, closing a database file gives up the process's locks on it.
+    """
+    database = Path(os.fsdecode(lib.path))
+    with database.open("rb") as file:
+        counter = file.read(CHANGE_COUNTER.stop)[CHANGE_COUNTER]
+    files = (database, Path(f"{database}-wal"), model_file(lib))
+    return repr(
+        (counter, [(stat.st_size, stat.st_mtime_ns) for path in files if path.exists() for stat in [path.stat()]])
+    )
+
+
+def remember(lib: Library, judgement: Judgement, state: str) -> None:
+    header = {
+        "version": VERSION,
+        "state": state,
+        "method": judgement.method,
+        "basis": judgement.basis,
+        "doubts": [vars(doubt) for doubt in judgement.doubts],
+        "rules": [vars(rule) for rule in judgement.rules],
+    }
+    arrays = {name: getattr(judgement, name) for name in ARRAYS}
+    arrays |= {f"field {field}": flags for field, flags in judgement.field_flags.items()}
+    save_arrays(cache_folder(lib) / "last_run.npz", header, arrays)
+
+
+def recall(lib: Library, state: str) -> Judgement | None:
+    loaded = load_arrays(cache_folder(lib) / "last_run.npz", version=VERSION, state=state)
+    if loaded is None:
+        return None
+    header, arrays = loaded
+    return Judgement(
+        method=header["method"],
+        **{name: arrays[name] for name in ARRAYS},
+        field_flags={name.removeprefix("field "): flags for name, flags in arrays.items() if name not in ARRAYS},
+        doubts=[Doubt(**doubt | {"flag": Flag(doubt["flag"])}) for doubt in header["doubts"]],
+        basis=header["basis"],
+        rules=[
+            Rule(**rule | {side: tuple(rule[side]) for side in ("antecedent", "consequent")})
+            for rule in header["rules"]
+        ],
+    )

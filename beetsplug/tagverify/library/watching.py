@@ -1,0 +1,78 @@
+"""Notices changed tags, and drops their verdicts in the same transaction.
+
+beets' `database_change` event does not say what changed, so SQLite's own triggers tell. They are temporary:
+they live in this process's connections, and leave nothing in the database.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from beets.library import Item
+
+from .fields import CONTEXT_FIELDS, CREDIT_SQL, EXPERT, KEPT, PLACING_FIELDS, VERDICT_FIELDS
+
+if TYPE_CHECKING:
+    from beets.dbcore.db import Transaction
+    from beets.library import Library
+
+
+class Watcher:
+    def __init__(self, lib: Library, fields: Sequence[str]) -> None:
+        self.changed: set[int] = set()
+        """Items whose verdicts were dropped."""
+        self.left: set[bytes] = set()
+        """The values of `CREDIT_SQL` that items had before they changed or went."""
+        self.triggers = triggers(fields)
+        self.watch(lib._connection())
+        # beets opens a connection for each thread, and has no event for that.
+        connect = lib._create_connection
+        lib._create_connection = lambda: self.watch(connect())  # type: ignore[method-assign]
+
+    def watch(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+        connection.create_function("tagverify_changed", 1, self.changed.add)
+        connection.create_function("tagverify_left", 1, self.left.add)
+        for number, trigger in enumerate(self.triggers):
+            connection.execute(f"CREATE TEMP TRIGGER IF NOT EXISTS tagverify_{number} {trigger}")
+        return connection
+
+
+@contextmanager
+def unwatched(tx: Transaction) -> Iterator[None]:
+    """Sets the triggers aside, as even idle ones double the time of a bulk write. Use it inside `atomic`."""
+    found = tx.query("SELECT name, sql FROM sqlite_temp_master WHERE type = 'trigger' AND name GLOB 'tagverify_*'")
+    for name, _ in found:
+        tx.mutate(f"DROP TRIGGER temp.{name}")
+    yield
+    for _, statement in found:
+        tx.mutate(statement.replace("CREATE TRIGGER", "CREATE TEMP TRIGGER", 1))
+
+
+def quoted(names: Sequence[str]) -> str:
+    """Triggers take no parameters."""
+    return ", ".join("'{}'".format(name.replace("'", "''")) for name in names)
+
+
+def triggers(fields: Sequence[str]) -> list[str]:
+    def forget(items: str) -> str:
+        return (
+            f"SELECT tagverify_changed(id) FROM items WHERE {items}; DELETE FROM item_attributes"
+            f" WHERE entity_id IN (SELECT id FROM items WHERE {items}) AND key IN ({quoted(VERDICT_FIELDS)});"
+        )
+
+    columns = [field for field in dict.fromkeys([*fields, *PLACING_FIELDS, *CONTEXT_FIELDS]) if field in Item._fields]
+    differs = " OR ".join(f"old.{column} IS NOT new.{column}" for column in columns)
+    leave = f"SELECT tagverify_left({CREDIT_SQL.format('old')});"
+    found = [
+        f"AFTER UPDATE OF {', '.join(columns)} ON main.items WHEN {differs} BEGIN {leave} {forget('id = new.id')} END",
+        f"AFTER DELETE ON main.items BEGIN {leave} END",
+    ]
+    keys = quoted([*(field for field in fields if field not in Item._fields), EXPERT, KEPT])
+    for table, owner in (("item_attributes", "id"), ("album_attributes", "album_id")):
+        for event, row in (("INSERT", "new"), ("UPDATE", "new"), ("DELETE", "old")):
+            body = forget(f"{owner} = {row}.entity_id")
+            found.append(f"AFTER {event} ON main.{table} WHEN {row}.key IN ({keys}) BEGIN {body} END")
+    return found

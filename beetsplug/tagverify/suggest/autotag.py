@@ -1,0 +1,108 @@
+"""`audio.auto`: analyses imported tracks, and fills their empty genres and moods."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from beets import ui
+
+from ..audio.recipe import MissingExtra
+from ..edit.changes import TagEditor
+from ..edit.committing import Skip
+from ..edit.predictions import Predictions
+from ..library.audio_analysis import Analyser, Progress
+from ..library.audio_features import recipe_of
+from ..library.cache import GROWTH_BEFORE_RELEARNING
+from ..library.neighbourhood import Neighbourhood
+from ..library.reading import read_catalog
+from ..ragged import Ints
+from .suggester import Suggester, doubted, examples_to_analyse, fillable_fields, gaps
+from .training import training_tracks
+
+if TYPE_CHECKING:
+    from beets.library import Item, Library
+
+    from ..settings import Settings
+
+
+class AutoTagger:
+    """Serves one import, with one set of workers and one run for `beet tagundo`.
+
+    It learns when a track first lacks a field, and again only once the library has grown by a quarter.
+    """
+
+    def __init__(self, lib: Library, settings: Settings, tell: Callable[[str], None], progress: Progress) -> None:
+        """`tell` gets lines for the user, which hold tags and file names as they are."""
+        self.lib, self.settings, self.tell = lib, settings, tell
+        self.analyser: Analyser | None = Analyser(lib, self.on_skip, progress)
+        self.editor = TagEditor(lib, "import", ui.should_write(), lambda skip: tell(str(skip)))
+        self.suggester: Suggester | None = None
+        self.learned_from = 0
+        self.imported_since = 0
+        self.unannounced: set[int] = set()
+        """The items in hand, until they are reported as unusable."""
+
+    @cached_property
+    def neighbourhood(self) -> Neighbourhood:
+        return Neighbourhood(self.lib)
+
+    def tag(self, items: Iterable[Item]) -> None:
+        by_id = {item.id: item for item in items if item.id}
+        ids = np.array(sorted(by_id), np.int64)
+        self.imported_since += len(ids)
+        self.unannounced = set(by_id)
+        self.analyse(ids)
+        around = self.neighbourhood.around(ids)
+        album = read_catalog(self.lib, self.settings, ids)
+        if not (fields := list(gaps(album, fillable_fields(self.settings), ids))):
+            return
+        suggester = self.learn(fields)
+        catalog = read_catalog(self.lib, self.settings, around)
+        sources = suggester.sources_for(catalog, doubted(self.lib, catalog))
+        proposals: dict[int, dict[str, Iterable[str]]] = defaultdict(dict)
+        for field, rows in gaps(catalog, fields, ids).items():
+            for row, suggestion in zip(rows, suggester.suggest(sources, field, rows), strict=True):
+                if suggestion.proposed:
+                    proposals[row][field] = suggestion.proposed
+        changes = list(Predictions(self.lib, catalog).changes(proposals.items()))
+        self.editor.apply(changes)
+        stored = [change for change in changes if change.id in self.editor.outcome.changed]
+        for change in stored:
+            by_id[change.id].load()
+        counts = Counter(tag for change in stored for tags in change.new.values() for tag in tags)
+        if counts:
+            tags = ", ".join(f"{tag} ({count} of {len(ids)})" for tag, count in counts.most_common())
+            self.tell(f"tagged {album.album_names[0]}: {tags}")
+
+    def learn(self, fields: list[str]) -> Suggester:
+        outgrown = self.learned_from + self.imported_since > GROWTH_BEFORE_RELEARNING * self.learned_from
+        if self.suggester and not outgrown and self.suggester.training.keys() >= set(fields):
+            return self.suggester
+        catalog = read_catalog(self.lib, self.settings)
+        self.learned_from, self.imported_since, doubts = len(catalog), 0, doubted(self.lib, catalog)
+        training = {
+            field: training_tracks(catalog, field, doubts)
+            for field in (*fields, *(self.suggester.training if self.suggester else ()))
+        }
+        for own in training.values():
+            self.analyse(examples_to_analyse(catalog, own))
+        self.suggester = Suggester(self.lib, self.settings, catalog, training, doubts)
+        return self.suggester
+
+    def analyse(self, ids: Ints) -> None:
+        try:
+            if self.analyser and len(ids):
+                self.analyser.analyse(ids, [recipe_of(self.settings.audio)])
+        except MissingExtra as missing:
+            self.analyser = None
+            self.tell(f"audio.auto goes by the rules alone: {missing}")
+
+    def on_skip(self, skipped: Skip) -> None:
+        """An import is no place to list the faults of the files that were there before."""
+        if skipped.id in self.unannounced:
+            self.unannounced.remove(skipped.id)
+            self.tell(str(skipped))
