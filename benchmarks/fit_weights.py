@@ -35,7 +35,7 @@ from .datasets import catalog_of, read_rows, read_tracks
 
 RICHLY_TAGGED = ("plex_albums", "jamendo", "cal500")
 """Sets with moods and several genres a track, which the real libraries lack."""
-WRONGNESS = {"right": 0.0, "debatable": 0.5, "wrong": 1.0}
+WRONGNESS = {"right": 0.0, "debatable": 0.7, "wrong": 1.0}
 ALBUMS_A_LIBRARY = 1000
 """No library counts for more."""
 PLANTED_SHARE = 0.1
@@ -133,7 +133,7 @@ def ranking(libraries: Sequence[RealErrors], weights: Sequence[Floats]) -> float
         [np.exp(own.features @ w) + own.planted_odds for own, w in zip(libraries, weights, strict=True)]
     )
     _, _, wrongness, counts = map(np.concatenate, zip(*libraries, strict=True))
-    plain = (wrongness == 0) | (wrongness > 0.75)
+    plain = (wrongness == 0) | (wrongness > 0.9)
     return float(average_precision_score(wrongness[plain] > 0, odds[plain], sample_weight=counts[plain]))
 
 

@@ -123,6 +123,17 @@ def test_namesakes_with_their_own_ids_are_judged_apart(beet, name):
     assert row["flag"] not in DOUBTED
 
 
+def test_albums_that_agree_on_a_narrow_genre_may_be_a_namesakes(beet):
+    [row] = verdicts(beet, album("Slayer", "One", "Bolero"), base=[*tidy_tracks(), *others("Slayer", "Bolero")])
+    assert row["flag"] == "gta"
+    assert row["why"].endswith("unless this is a namesake")
+
+
+def test_a_title_that_names_the_genre_explains_an_excursion(beet):
+    found = verdicts(beet, album("Jazz Band 1", "Reggae Sessions", "Reggae"), album("Slayer", "World Tour", "World"))
+    assert flags(found) == ["sta", "pta"]
+
+
 def test_an_album_older_than_all_of_an_artists_styles_is_a_namesakes(beet):
     old, new = verdicts(beet, album("Pantera", "Old", "Bolero", year=1958), album("Slayer", "New", "Bolero", year=1998))
     assert (old["flag"], new["flag"]) == ("zta", "pta")

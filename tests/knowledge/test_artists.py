@@ -34,6 +34,7 @@ def test_a_tracks_main_artist(artist, album_artist, key):
         ("The Thelonious Monk Septet", "Jazz"),
         ("Someone Obscure & Johnny Cash", "Country"),
         ("Slayer / Skrillex", "Dubstep"),
+        ("Earth, Wind & Fire with Someone Obscure", "Funk"),
         ("Кино", "Russian Rock"),
         ("J.S. Bach", "Baroque"),
     ],

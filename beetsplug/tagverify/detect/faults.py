@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..folding import fold
-from ..judgement import Flag
 from ..knowledge.genres import known_genres
 from ..tags import GENRES
 from ..tags.junk import repaired
@@ -16,10 +15,12 @@ from ..tags.typos import find_typos, listed_genres
 from .statistics import Statistics
 from .table import TagTable
 
+JUNK_ODDS, NON_GENRE_ODDS, TYPO_ODDS = 1e6, 1.0, 0.35
+
 
 class Fault(NamedTuple):
-    flag: Flag
-    """`pta` for junk, which is wrong on an expert track too."""
+    odds: float
+    """That the tag is wrong."""
     reason: str
     correction: str = ""
 
@@ -75,9 +76,9 @@ class FaultFinder:
             typos = self.typos[field].corrections(tags)
             for name, tag in tags.items():
                 if table.junk[tag]:
-                    found[tag] = Fault(Flag.PTA, table.junk[tag], repaired(name))
+                    found[tag] = Fault(JUNK_ODDS, table.junk[tag], repaired(name))
                 elif table.non_genres[tag]:
-                    found[tag] = Fault(Flag.GTA, f"{table.non_genres[tag]}, not a genre")
+                    found[tag] = Fault(NON_GENRE_ODDS, f"{table.non_genres[tag]}, not a genre")
                 elif name in typos:
-                    found[tag] = Fault(Flag.GTA, f"looks like a typo for {typos[name]}", typos[name])
+                    found[tag] = Fault(TYPO_ODDS, f"looks like a typo for {typos[name]}", typos[name])
         return found

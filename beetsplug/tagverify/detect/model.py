@@ -32,14 +32,18 @@ PENALTY, KNOT_PENALTY, INTERCEPT_PENALTY = 2.0, 6.0, 0.3
 QUANTILES = (0.01, 0.3, 0.7, 0.99)
 """Of each feature's values other than 0: its least, two knots, and its greatest."""
 ROUNDS = 2
+DISCOUNTED_PREVALENCE = 0.06
+"""Tags are discounted as if each kind were this common, since errors that were fitted as right hide their kind."""
 # The prior probability that a kind is common in a library. Tags are set an album at a time, so most errors are swaps.
 RIFE = dict.fromkeys(Kind, 0.1) | {Kind.SWAP: 0.7}
 # However clean a library is, its next import may be wrong.
 LEAST_PREVALENCE = dict.fromkeys(Kind, 0.001) | {Kind.SWAP: 0.005}
+TRUE_ERROR_SHARE = 0.7
+"""The rest of what looks like a planted error is an artist's real excursion."""
 HIGHEST_PLANTED_ODDS = 12.0
 """A model of planted errors is too sure of albums that are unlike any that it has seen."""
-FEW_OUTLIERS, FEW_OUTLIERS_SHARE = 3, 0.005
-"""Outliers are few if they are by so many artists, plus this share of the albums."""
+FEW_OUTLIERS = 3
+"""Where more artists than this have outliers, the model has examples enough to judge them."""
 USUAL_SUSPICION = 0.012
 """The mean probability of a real error that the shipped weights give an album whose genres are right."""
 
@@ -88,7 +92,7 @@ class FieldModel:
         logits = logits_by_fold(columns, self.weights, folds)
         names = self.names + [self.names[number] for number in self.spline.knot_features]
         terms = source_terms(columns * self.weights[folds, logits.argmax(axis=1)], names)
-        odds = saturated(odds_of(logits).sum(axis=1), HIGHEST_PLANTED_ODDS)
+        odds = saturated(TRUE_ERROR_SHARE * odds_of(logits).sum(axis=1), HIGHEST_PLANTED_ODDS)
         if not self.real:
             return odds, terms
         products = feature_matrix(asked, evidence, list(self.real)) * np.array(list(self.real.values()), np.float32)
@@ -169,9 +173,8 @@ class TrainingSet:
         return features, self.sources.table.credits.fold[asked.credit[asked.leaders]]
 
     def outlier_trust(self) -> dict[str, float]:
-        """Where outliers are many, they are the library's way."""
-        few = FEW_OUTLIERS + FEW_OUTLIERS_SHARE * len(np.unique(self.album_of))
-        return {name: (few / len(owners)) ** 2 for name, owners in self.outliers.items() if len(owners) > few}
+        many = {name: len(owners) for name, owners in self.outliers.items() if len(owners) > FEW_OUTLIERS}
+        return {name: (FEW_OUTLIERS / count) ** 2 for name, count in many.items()}
 
     def albums(self, among: Mask) -> int:
         return len(np.unique(self.album_of[among]))
@@ -221,8 +224,9 @@ def fit_planted(training: TrainingSet, spline: Spline, shipped: Mapping[str, flo
         Regression(prior[used], penalty[used], np.log(PLANTED_WEIGHT)),
     )
     fitted, odds = dict.fromkeys(planted, regression.prior), dict.fromkeys(planted, 0 * real_odds)
+    discount = dict(odds)
     for _ in range(ROUNDS):
-        right = np.where(expert, 1, 1 / (1 + real_odds + sum(odds.values())))
+        right = np.where(expert, 1, 1 / (1 + real_odds + sum(discount.values())))
         for number, (kind, (_, planted_folds)) in enumerate(training.planted.items()):
             folds, weight = np.append(training.folds, planted_folds), PLANTED_WEIGHT * sum(albums) / PLANTED[kind]
             wrong = np.arange(len(folds)) >= len(real)
@@ -232,8 +236,10 @@ def fit_planted(training: TrainingSet, spline: Spline, shipped: Mapping[str, flo
             scores, everything = logits_by_fold(examples.features, by_fold, folds), real_odds + sum(odds.values())
             sample = Sample(scores[~wrong], expert, (everything - odds[kind]) / (1 + everything), *albums)
             found = calibrate(scores[wrong], PLANTED[kind], sample, RIFE[kind])
-            shift = found.shift + np.log(max(found.prevalence, LEAST_PREVALENCE[kind]))
+            prevalence = max(found.prevalence, LEAST_PREVALENCE[kind])
+            shift = found.shift + np.log(prevalence)
             odds[kind] = odds_of(found.slope * sample.scores + shift)
+            discount[kind] = odds[kind] * max(1, DISCOUNTED_PREVALENCE / prevalence)
             weights[:, number, used] = found.slope * by_fold
             weights[:, number, intercept] += shift
     return weights

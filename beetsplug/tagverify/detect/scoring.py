@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ..judgement import Flag, Statement
+from ..judgement import Statement
+from ..knowledge.names import ARTICLE
 from ..ragged import Floats, Mask, any_of
 from .assignments import Assignments
 from .faults import Fault
@@ -16,12 +17,14 @@ from .sources import Sources
 
 UNSUPPORTED_ODDS = 0.15
 """A doubt for which no source has a fact stays below these odds, and so is not shown."""
-FAULT_ODDS = {Flag.PTA: 1e6, Flag.GTA: 1.0}
+NAMESAKE_ODDS = 1.0
+NARROW = np.log(20)
+"""A genre with fewer subgenres is narrow."""
 SOME_ARTISTS = 0.3
 """A source objects to a compilation's tag if it does for this share of the artists."""
 CONFIRMED_ODDS = 0.05
 """A tag that one source supports and another objects to is `sta` only below these odds."""
-SECOND_OPINION = 4.0
+SECOND_OPINION = 5.0
 """The factor on an outlier's least odds where another source has called it one too."""
 
 
@@ -38,10 +41,12 @@ class Scores:
         self.objected = any_of((self.objects[name] for name in self.main_sources), len(self.tag))
 
         odds, self.terms = model.predict(asked, self.evidence, self.folds)
+        self.maybe_namesake = self.namesakes()
+        odds = np.where(self.maybe_namesake, saturated(odds, NAMESAKE_ODDS), odds)
         self.model_odds = np.where(self.objected, odds, saturated(odds, UNSUPPORTED_ODDS))
         self.evidence_odds = self.with_outliers(self.model_odds, model)
         floors = np.zeros(len(sources.table))
-        floors[list(faults)] = [FAULT_ODDS[fault.flag] for fault in faults.values()]
+        floors[list(faults)] = [fault.odds for fault in faults.values()]
         self.faulty: Mask = floors[self.tag] > 0
         self.odds: Floats = np.maximum(self.evidence_odds, floors[self.tag])
         supported = any_of((self.supports[name] for name in self.main_sources), len(self.tag))
@@ -51,13 +56,33 @@ class Scores:
         context = self.sources.context
         # An occasion is never wrong, and neither is a value that is rare here and unknown elsewhere.
         doubtable = context.familiar[self.folds, self.tag] & ~context.similarity.occasion[self.tag]
-        # Where a reference supports a genre, the rest of the library shows at most that it is worded otherwise.
-        unconfirmed = doubtable & ~self.supports["known"] if "known" in self.supports else doubtable
+        # Where a reference or the title supports a genre, the library shows at most that it is worded otherwise.
+        vouching = (self.supports[name] for name in ("known", "title") if name in self.supports)
+        unconfirmed = doubtable & ~any_of(vouching, len(self.tag))
         return {
             name: (by_decision(self.asked, said.objects) >= SOME_ARTISTS)
             & (doubtable if name in ("experts", "sound") else unconfirmed)
             for name, said in self.evidence.items()
         }
+
+    def namesakes(self) -> Mask:
+        """A one-word name whose albums all have one narrow genre, which the library uses well, may be another act's."""
+        if "known" not in self.evidence:
+            return np.zeros(len(self.tag), bool)
+        context, credits = self.sources.context, self.asked.credit[self.asked.leaders]
+        table, agreeing = context.table, context.artists.agreeing(credits, self.tag)[0]
+        artists = table.credits.artist[credits]
+        unanimous = (agreeing > 0) & (agreeing >= context.artists.voters[artists, self.asked.field] - 1)
+        found: Mask = (
+            self.objects["known"]
+            & ~self.objects["record"]
+            & unanimous
+            & (context.similarity.breadth[self.tag] < NARROW)
+        )
+        for decision in np.flatnonzero(found).tolist():
+            known, name = table.known[credits[decision]], table.catalog.artists[artists[decision]].name
+            found[decision] = bool(known and not known.by_id) and " " not in ARTICLE.sub("", name)
+        return found
 
     def with_outliers(self, odds: Floats, model: FieldModel) -> Floats:
         """Raises the odds of outliers, and adds the rise to the term of the source that found them."""
@@ -91,7 +116,8 @@ class Scores:
         weights = {name: self.terms[name][decision] for name, mask in self.objects.items() if mask[decision]}
         main = max((name for name in weights if name in self.main_sources), key=weights.__getitem__)
         named = [main, "record"] if weights.get("record", 0) > 0 else [main]
-        return ", and ".join(self.sentence(name, decision, against=True) for name in named)
+        text = ", and ".join(self.sentence(name, decision, against=True) for name in named)
+        return f"{text}, unless this is a namesake" if main == "known" and self.maybe_namesake[decision] else text
 
     def statements(self, decision: int) -> list[Statement]:
         """Weights that add up to the log-odds that the tag is right. The first is the part that has no fact."""

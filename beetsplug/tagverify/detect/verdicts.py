@@ -21,7 +21,7 @@ from .sparse import entry_rows
 from .table import TagTable
 from .threads import in_threads
 
-PROBLEMATIC_FROM, GRAY_FROM, SURE_FROM = 0.55, 0.18, 0.9
+PROBLEMATIC_FROM, GRAY_FROM, SURE_FROM = 0.6, 0.2, 0.9
 """The probability of being wrong from which a tag is `pta`, is `gta`, and may be replaced unasked."""
 
 

@@ -12,6 +12,7 @@ from . import read_pairs
 from .genres import SEPARATOR
 from .names import ARTICLE, PARTNER, name_key
 
+BETWEEN_ACTS = re.compile(r"\s*[;/]\s*|\s(?:with|vs\.?|versus|meets|presents|x)\s", re.IGNORECASE)
 ENSEMBLE = re.compile(
     r"(?:\s(?:big|chamber|string|blues|jazz))?\s(?:trio|quartett?|quintett?|sextet|septet|octet|nonet|band|group"
     r"|orchestra|ensemble|combo|project|experience|all[ -]?stars)$",
@@ -63,13 +64,23 @@ class Artists:
             return found
         if key := self.listed_key(name):
             return self.listed([key])
-        if len(partners := [partner for partner in PARTNER.split(name) if partner.strip()]) < 2:
-            return None
-        keys = list(map(self.listed_key, partners))
-        if all(keys):
-            return self.listed(keys)
-        # One word of a band's name, such as the Iron of Iron & Wine, may be another artist's whole name.
-        return self.listed([k for k, p in zip(keys, partners, strict=True) if " " in ARTICLE.sub("", p)])
+        return self.listed(self.partner_keys(name))
+
+    def partner_keys(self, name: str) -> list[str]:
+        """Those of the artists in a name such as "A & B". A band's own name may hold an "&", but hardly a "with"."""
+        for separator in (BETWEEN_ACTS, PARTNER):
+            if len(partners := [partner for partner in separator.split(name) if partner.strip()]) > 1:
+                found = [
+                    [key] if (key := self.listed_key(partner)) else self.partner_keys(partner) for partner in partners
+                ]
+                # One word of a band's name, such as the Iron of Iron & Wine, may be another artist's whole name.
+                sure = [
+                    keys
+                    for keys, partner in zip(found, partners, strict=True)
+                    if all(found) or " " in ARTICLE.sub("", partner)
+                ]
+                return [key for keys in sure for key in keys]
+        return []
 
     def with_album(self, known: KnownArtist | None, name: str, musicbrainz_id: str, title: str) -> KnownArtist | None:
         """Puts the genres that the user's references give an album before those of its artist."""

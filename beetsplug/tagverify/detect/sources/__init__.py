@@ -17,6 +17,7 @@ from .other_genres import OtherGenres
 from .record import TagRecord
 from .rules import Rules
 from .sound import Sound
+from .title import AlbumTitle
 
 # A source may give way to those before it.
 SOURCES: tuple[type[Source], ...] = (
@@ -28,6 +29,7 @@ SOURCES: tuple[type[Source], ...] = (
     OtherAlbums,
     OtherTracks,
     Rules,
+    AlbumTitle,
     Baseline,
 )
 Learned = Mapping[str, Mapping[str, Floats]]

@@ -19,7 +19,7 @@ from .votes import vote_evidence
 
 class OtherTracks(Source):
     name, title = "album", "the rest of the album"
-    outlier_odds = 1.5
+    outlier_odds = 1.6
 
     def __init__(self, context: Context, learned: Mapping[str, Floats]) -> None:
         super().__init__(context, learned)

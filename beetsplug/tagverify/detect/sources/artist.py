@@ -22,7 +22,7 @@ from .votes import vote_evidence
 class OtherAlbums(Source):
     name, title = "artist", "the artist's other albums"
     by_artist = True
-    outlier_odds = 1.5
+    outlier_odds = 1.6
     """In real libraries, about three in five such outliers are wrong."""
 
     def evidence(self, asked: Assignments, earlier: Mapping[str, Evidence]) -> Evidence:
