@@ -48,7 +48,11 @@ def main() -> None:
     data = parser.parse_args().data
     with tempfile.TemporaryDirectory() as scratch:
         real = read_tracks(data / "library_a")
-        copies = (track | {"artist": f"{track['artist']}.{n}"} for n in count() for track in real)
+        copies = (
+            track | {name: f"{track[name]}.{n}" for name in ("artist", "albumartist")}
+            for n in count()
+            for track in real
+        )
         time_page("copies of library_a", library(scratch, list(islice(copies, TRACKS))))
         junk = [{"artist": f"artist {n}", "genres": ["Other"]} for n in range(TRACKS)]
         time_page("every track a doubtful singleton", library(scratch, junk))

@@ -179,7 +179,7 @@ def listeners(bench: Bench) -> None:
     ids = [row["id"] for name in names for row in read_rows(folder / name)]
     song = np.unique([each.split("_")[0] for each in ids], return_inverse=True)[1]
     is_form = np.array(["_" in each for each in ids])
-    strangers = [track | {"artist": each} for track, each in zip(tracks, ids, strict=True)]
+    strangers = [track | {"artist": each, "albumartist": each} for track, each in zip(tracks, ids, strict=True)]
     catalog = read_other_library(str(bench.library(strangers, list(settings.fields)).database), settings)
     fold = np.random.default_rng(SEED).permutation(song.max() + 1)[song] % FOLDS
     tag_counts = np.array([len(track["genres"]) + len(track["mood"]) for track in tracks])

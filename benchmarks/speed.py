@@ -55,7 +55,7 @@ def tracks_of(base: list[Track], tags: int) -> Iterator[Track]:
             chance, other, extra = changes[track["album"]]
             held = [other, *track["genres"][1:]] if chance < 0.05 else track["genres"]
             held = [genre.upper() for genre in held] if 0.05 < chance < 0.07 else held
-            names = {name: f"{track[name]} {copy}" for name in ("artist", "album")}
+            names = {name: f"{track[name]} {copy}" for name in ("artist", "albumartist", "album")}
             yield {**track, **names, "genres": held + extra, "tagverify_expert": "1" * (chance > 0.7)}
 
 

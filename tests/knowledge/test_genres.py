@@ -38,7 +38,9 @@ def test_occasions_are_known_in_many_languages():
 
 
 def test_nearness_is_graded():
-    metal, *others = GENRES.vectors(["Heavy Metal", "Thrash Metal", "Hard Rock", "Indie Rock", "Soul", "Salsa"])
+    metal, *others = GENRES.vectors(
+        [[name] for name in ("Heavy Metal", "Thrash Metal", "Hard Rock", "Indie Rock", "Soul", "Salsa")]
+    )
     near = [float(metal @ other) for other in others]
     assert near == sorted(near, reverse=True)
     assert near[1] > NEAR > PLAINLY_FAR > near[3]
@@ -52,8 +54,8 @@ def test_influence_is_no_kinship():
 
 @given(st.lists(st.sampled_from([*GENRES.by_name][::40]) | st.text(max_size=12), max_size=40))
 def test_any_value_has_a_unit_vector_or_none(parts):
-    [vector] = GENRES.vectors([value := " ".join(parts)])
-    assert np.linalg.norm(vector) == pytest.approx(float(bool(GENRES.resolve(value))), abs=1e-3)
+    [vector] = GENRES.vectors([genres := GENRES.resolve(" ".join(parts))])
+    assert np.linalg.norm(vector) == pytest.approx(float(bool(genres)), abs=1e-3)
 
 
 def test_every_artist_has_only_known_genres():

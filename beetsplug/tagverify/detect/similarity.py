@@ -11,45 +11,54 @@ from scipy.sparse import csr_array
 from ..catalog import FOLDS
 from ..folding import words
 from ..knowledge.genres import known_genres, normalised
-from ..ragged import Floats, Ints, Mask, Ragged
-from ..tags import GENRES
+from ..ragged import Floats, Ints, Mask, Ragged, batches
 from .table import TagTable
 
 NEAR, PLAINLY_FAR = 0.55, 0.3
 """Metal and Hard Rock are near (0.64), Pop and Jazz are not (0.36), and Pop and Blues are plainly far (0.2)."""
 BROADER, NARROWER = 0.8, NEAR
 """The least nearness of a genre to one below it, and to one above it."""
+PAIRS_AT_ONCE = 20_000
 
 
 class TagSimilarity:
+    """Tags that stand for the same genres, such as synonyms, share a *meaning*."""
+
     def __init__(self, table: TagTable, company: Floats, placed_by_company: Ints) -> None:
         """`company` is folds by `placed_by_company` by dimensions: where the library puts values that are unknown."""
         genres, self.table = known_genres(), table
-        values = [name if field == GENRES else "" for (field, _), name in zip(table.keys, table.names, strict=True)]
-        self.occasion: Mask = np.array([genres.is_occasion(value) for value in values], bool)
-        self.genres = [genres.resolve(value) for value in values]
-        self.vectors = np.vstack([genres.vectors(values), *normalised(company)])
-        self.row = np.tile(np.arange(len(table)), (FOLDS, 1))
-        """Folds by tags: the row in `vectors`."""
-        self.row[:, placed_by_company] = np.arange(len(table), len(self.vectors)).reshape(FOLDS, -1)
-        self.is_style: Mask = np.asarray(self.vectors.any(axis=1))[self.row] & ~self.occasion
+        self.occasion: Mask = np.array(list(map(genres.is_occasion, table.genre_names)), bool)
+        numbers: dict[tuple[str, ...], int] = {}
+        own = [numbers.setdefault(genres.resolve(value), len(numbers)) for value in table.genre_names]
+        self.meaning = np.tile(np.array(own, np.int64), (FOLDS, 1))
+        """Folds by tags."""
+        self.meaning[:, placed_by_company] = len(numbers) + np.arange(company[..., 0].size).reshape(FOLDS, -1)
+        self.vectors = np.vstack([genres.vectors(list(numbers)), *normalised(company)])
+        self.is_style: Mask = np.asarray(self.vectors.any(axis=1))[self.meaning] & ~self.occasion
         """Folds by tags: it has a place among the genres, and is no occasion."""
-        self.breadth = np.log1p([sum(genres.sizes[name] - 1 for name in names) for names in self.genres])
-        """The log of the number of its subgenres."""
-        broader = [set().union(*map(genres.broader, names)) for names in self.genres]
-        both = membership([*self.genres, *broader])
-        self.stands_for, self.implies = both[: len(table)], both[len(table) :]
+        self.breadth = np.log1p([sum(genres.sizes[name] - 1 for name in names) for names in numbers])[own]
+        """By tag: the log of the number of its subgenres."""
+        meanings = [*numbers, *[()] * (len(self.vectors) - len(numbers))]
+        both = membership([*meanings, *(set().union(*map(genres.broader, names)) for names in meanings)])
+        self.stands_for, self.implies = both[: len(meanings)], both[len(meanings) :]
 
     def nearness(self, folds: Ints, tags: Ints, others: Ints) -> Floats:
         """Of pairs of genres, from 0 to 1. It is 0 where either has no place."""
-        (ours, row), (theirs, column) = (compacted(self.row[folds, side]) for side in (tags, others))
-        block = (self.vectors[ours] @ self.vectors[theirs].T).clip(0, 1)
-        own, their = (rows[rows < len(self.table)] for rows in (ours, theirs))
-        below, above = self.implies[own] @ self.stands_for[their].T, self.stands_for[own] @ self.implies[their].T
-        for least, related in ((NARROWER, below), (BROADER, above)):
-            cells = related.nonzero()
-            block[cells] = block[cells].clip(least)
-        return np.where(tags == others, 1, block[row, column])
+        size = len(self.vectors)
+        pairs, pair_of = compacted(self.meaning[folds, tags] * size + self.meaning[folds, others])
+        near = [self.between(*np.divmod(batch, size)) for batch in batches(pairs, PAIRS_AT_ONCE)]
+        return np.where(tags == others, 1, np.concatenate([np.zeros(0, np.float32), *near])[pair_of])
+
+    def between(self, first: Ints, second: Ints) -> Floats:
+        """The nearness of pairs of meanings."""
+        near = np.einsum("ij,ij->i", self.vectors[first], self.vectors[second]).clip(0, 1)
+        least = np.select([self.covers(first, second), self.covers(second, first)], [BROADER, NARROWER])
+        greatest: Floats = np.maximum(near, least.astype(np.float32))
+        return greatest
+
+    def covers(self, first: Ints, second: Ints) -> Mask:
+        """Of pairs of meanings: the first is true of any record that has the second."""
+        return overlap(self.stands_for[first], self.implies[second])
 
     @cached_property
     def words(self) -> csr_array:
@@ -57,8 +66,13 @@ class TagSimilarity:
 
     def share_a_word(self, tags: Ints, others: Ints) -> Mask:
         """Of pairs of tags, such as `Happy` and `not Happy`."""
-        shared: Mask = np.diff(self.words[tags].multiply(self.words[others]).indptr) > 0
-        return shared
+        return overlap(self.words[tags], self.words[others])
+
+
+def overlap(first: csr_array, second: csr_array) -> Mask:
+    """By row: whether both have some column."""
+    shared: Mask = np.diff(first.multiply(second).indptr) > 0
+    return shared
 
 
 def membership(sets: Sequence[Iterable[str]]) -> csr_array:
@@ -69,6 +83,8 @@ def membership(sets: Sequence[Iterable[str]]) -> csr_array:
 
 
 def compacted(numbers: Ints) -> tuple[Ints, Ints]:
-    """As `np.unique` with the inverse, but without sorting: for small numbers."""
+    """As `np.unique` with the inverse. Where the numbers are small, counting them is quicker than sorting."""
+    if numbers.max(initial=0) > 4 * len(numbers):
+        return np.unique(numbers, return_inverse=True)
     used = np.bincount(numbers) > 0
     return np.flatnonzero(used), (np.cumsum(used) - 1)[numbers]

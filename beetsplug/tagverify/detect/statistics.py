@@ -13,7 +13,6 @@ from scipy.sparse import csr_array
 from ..catalog import FOLDS
 from ..knowledge.genres import known_genres
 from ..ragged import Floats, Ints, Mask, distinct, totals
-from ..tags import GENRES
 from ..tags.tokens import Token
 from .sparse import entry_rows, lookup, row_sums, scale_rows, sum_rows, top_per_row, with_data
 from .table import TagTable
@@ -149,18 +148,7 @@ def learn_statistics(table: TagTable, artists: ArtistCounts) -> Statistics:
     rates = (without_each_fold(by_fold)[:, None, common] + 0.5) / (tagged[common] * (1 - 1 / FOLDS) + 1)
     siblings = (followed / rates + SIBLING_PRIOR) / (voted[..., table.field[common]] + SIBLING_PRIOR)
 
-    genres = known_genres()
-    values = [name if field == GENRES else "" for (field, _), name in zip(table.keys, table.names, strict=True)]
-    unplaced = [
-        n
-        for n, tag in enumerate(common)
-        if values[tag] and not (genres.resolve(values[tag]) or genres.is_occasion(values[tag]))
-    ]
-    nearby = shares + artists.votes + table.known_genres
-    nearby = scale_rows(nearby, 1 / row_sums(nearby, nearby.data).clip(1))
-    company = without_each_fold(products_by_fold(holds[:, common[unplaced]], nearby, credits.fold)) @ genres.vectors(
-        values
-    )
+    unplaced, company = company_of_unplaced(table, common, holds, shares + artists.votes + table.known_genres)
     return Statistics(
         keys=[table.keys[tag] for tag in order],
         names=[table.names[tag] for tag in order],
@@ -169,6 +157,18 @@ def learn_statistics(table: TagTable, artists: ArtistCounts) -> Statistics:
         other_albums=without_each_fold(by_fold)[:, order],
         other_owners=without_each_fold(owners)[:, order],
         siblings=siblings.astype(np.float32),
-        unplaced=np.array(unplaced, np.int64),
+        unplaced=unplaced,
         company=(company * (without_each_fold(owners)[:, common[unplaced], None] >= FEWEST_ALBUMS)).astype(np.float32),
     )
+
+
+def company_of_unplaced(table: TagTable, common: Ints, holds: csr_array, nearby: csr_array) -> tuple[Ints, Floats]:
+    """`Statistics.unplaced` and `company`. `nearby` is credits by the tags that they and their artists have."""
+    genres, values = known_genres(), table.genre_names
+    unknown = [
+        values[tag] and not genres.resolve(values[tag]) and not genres.is_occasion(values[tag]) for tag in common
+    ]
+    unplaced = np.flatnonzero(np.array(unknown, bool))
+    nearby = scale_rows(nearby, 1 / row_sums(nearby, nearby.data).clip(1))
+    beside = without_each_fold(products_by_fold(holds[:, common[unplaced]], nearby, table.credits.fold))
+    return unplaced, beside @ genres.vectors(list(map(genres.resolve, values)))

@@ -118,6 +118,11 @@ class TagTable:
         """-1 if genres are not judged."""
         return self.judged.index(GENRES) if GENRES in self.judged else -1
 
+    @cached_property
+    def genre_names(self) -> list[str]:
+        """By tag. Empty for the tags of other fields."""
+        return [name if field == GENRES else "" for (field, _), name in zip(self.keys, self.names, strict=True)]
+
     def find_artists(self) -> list[KnownArtist | None]:
         """What the references say of each credit: of its album, and of its artist or else of its album's artist."""
         catalog, artists, genres = self.catalog, self.artists, known_genres()
@@ -174,15 +179,15 @@ class TagTable:
         """By tag: what it is instead of a genre, if anything."""
         catalog, genres = self.catalog, known_genres()
         own: dict[str, str] = {}
-        values = [name if field == GENRES else "" for (field, _), name in zip(self.keys, self.names, strict=True)]
+        values = self.genre_names
         suspects = [tag for tag, value in enumerate(values) if value and fold(value) not in genres.names]
-        holders = self.credit_tags(self.tags)[:, suspects].tocoo()
+        holders, name_of = self.credit_tags(self.tags)[:, suspects].tocoo(), cache(name_key)
         for credit, place in zip(holders.row.tolist(), holders.col.tolist(), strict=True):
             value, album = values[suspects[place]], self.credits.album[credit]
             artist = catalog.artists[self.credits.artist[credit]].name
-            if name_key(value) in (name_key(artist), name_key(catalog.album_artists[album])):
+            if name_of(value) in (name_of(artist), name_of(catalog.album_artists[album])):
                 own[value] = "the artist's name"
-            elif fold(value) == fold(catalog.album_titles[album]) and not genres.resolve(value):
+            elif not genres.resolve(value) and fold(value) == fold(catalog.album_titles[album]):
                 own.setdefault(value, "the album's title")
         labels = {key for field, key in self.keys if field == "label"}
 

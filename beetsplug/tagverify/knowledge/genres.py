@@ -118,7 +118,8 @@ class Genres:
         """
         self.by_name = {genre.name: genre for genre in genres}
         self.names, self.aliases = names, aliases
-        self.resolve = lru_cache(maxsize=1 << 15)(self._resolve)
+        self.broader = cache(self._broader)
+        self.resolve = lru_cache(maxsize=1 << 16)(self._resolve)
 
     def _resolve(self, value: str) -> tuple[str, ...]:
         """The genres that a typed value stands for: by its whole name, else by the names inside it."""
@@ -168,7 +169,7 @@ class Genres:
         """A genre, its parent, and so on up to a root."""
         return [name, *self.lineage(self.by_name[name].parent)] if name else []
 
-    def broader(self, name: str) -> set[str]:
+    def _broader(self, name: str) -> set[str]:
         """The genres that are true of any record in this one: its lineage, their kin, and the lineage of those."""
         lineage = self.lineage(name)
         return set(lineage).union(*(self.lineage(kin) for genre in lineage for kin in self.by_name[genre].kin))
@@ -185,14 +186,14 @@ class Genres:
     def _vectors(self) -> dict[str, Floats]:
         return dict(zip(self.by_name, np.load(DATA / "genre_vectors.npy").astype(np.float32), strict=True))
 
-    def vectors(self, values: Sequence[str]) -> Floats:
-        """A row for each value, of zeros if it is unknown.
+    def vectors(self, meanings: Sequence[Sequence[str]]) -> Floats:
+        """A row for each result of `resolve`, of zeros if that is empty.
 
-        The product of two rows is their nearness: about 0.1 for Reggae and Classical, and 1 for synonyms.
+        The product of two rows is their nearness: about 0.1 for Reggae and Classical, and 1 for the same genre.
         """
-        table = np.zeros((len(values), len(self._vectors["Rock"])), np.float32)
-        for row, value in zip(table, values, strict=True):
-            for name in self.resolve(value):
+        table = np.zeros((len(meanings), len(self._vectors["Rock"])), np.float32)
+        for row, names in zip(table, meanings, strict=True):
+            for name in names:
                 row += self._vectors[name]
         return normalised(table)
 

@@ -48,7 +48,8 @@ NOBODY = frozenset(
     )
 )
 UNTITLED = frozenset({"unknown", "unknown album", "untitled", "album", "non-album", "non-album tracks", "singles"})
-GUESTS = re.compile(r"\s[(\[]?(?:feat|ft|featuring)\b.*", re.IGNORECASE)
+# In "10 Ft. Ganja Plant" it means feet.
+GUESTS = re.compile(r"(?<!^\d\d)\s[(\[]?(?:feat|ft|featuring)\b.*", re.IGNORECASE)
 ARTICLE = re.compile(r"^the\s+|,\s*the$|\s\(the\)$", re.IGNORECASE)
 PARTNER = re.compile(
     r"\s*[,;/&+、]\s*|\s(?:and|with|vs\.?|versus|x|×|y|et|und|meets|presents|pres\.|aka|-)\s", re.IGNORECASE

@@ -33,6 +33,7 @@ ONE_TAG_SHARE = 0.95
 """Where this share of the tracks hold one tag only, a track's probabilities sum to 1 at most."""
 FITTING, FITTING_IF_KNOWN = 0.6, 0.5
 """A genre is right if it is this near to the one that the owner would choose. Less will do for a known artist."""
+NEGLIGIBLE = 0.002
 UNLISTED_AND_FAR = 0.3
 """Where the owner chooses none of a known artist's candidates, about this share of the choices are far from them."""
 
@@ -173,10 +174,12 @@ def dense(found: Candidates, values: Floats, size: int, tags: Ints) -> Floats:
 
 def chance_of_fitting(sources: Sources, tags: Ints, chosen: Floats, known: Mask) -> Floats:
     """An owner has several names for one kind of music, so a genre is right if any that it fits would be chosen."""
-    first, second = (grid.ravel() for grid in np.meshgrid(tags, tags))
-    near = sources.context.similarity.nearness(np.zeros_like(first), first, second).reshape(len(tags), len(tags))
+    # Only tags that are likely somewhere add much.
+    likely = np.flatnonzero(chosen.max(axis=0, initial=0) >= NEGLIGIBLE)
+    first, second = (grid.ravel() for grid in np.meshgrid(tags, tags[likely]))
+    near = sources.context.similarity.nearness(np.zeros_like(first), first, second).reshape(len(likely), len(tags))
     total = chosen.sum(axis=1, keepdims=True)
     rest = (1 - total).clip(0) * np.where(known, UNLISTED_AND_FAR, 1)[:, None]
-    fits = np.where(known[:, None], chosen @ (near >= FITTING_IF_KNOWN), chosen @ (near >= FITTING))
+    fits = np.where(known[:, None], *(chosen[:, likely] @ (near >= least) for least in (FITTING_IF_KNOWN, FITTING)))
     fitting: Floats = np.maximum(chosen, fits / (total + rest))
     return fitting

@@ -28,7 +28,7 @@ class ExpertAlbums(Source):
         )
 
     def evidence(self, asked: Assignments, earlier: Mapping[str, Evidence]) -> Evidence | None:
-        found = self.counts and self.expert_evidence(self.counts, asked)
+        found = self.expert_evidence(self.counts, asked) if self.counts else None
         if not self.kept:
             return found
         # Keep says that one album is right, and nothing against the artist's others.

@@ -13,7 +13,7 @@ from ...text import listed
 from ..assignments import Assignments, held_tags
 from ..context import Context
 from ..similarity import NEAR
-from ..sparse import entry_rows, lookup, scale_rows, top_per_row, with_data
+from ..sparse import entry_rows, lookup, one_per_row, scale_rows, top_per_row, with_data
 from .base import Evidence, Source, supported
 from .votes import Nearness
 
@@ -93,11 +93,15 @@ class KnownGenres(Source):
         genres = with_data(
             genres, genres.data * (similarity.occasion[genres.indices] <= mostly_occasions[entry_rows(genres)])
         )
-        known, albums = np.unique(genres.indices), self.context.by_tag(self.context.statistics.albums)
-        near = (similarity.vectors[known] @ similarity.vectors[: len(self.table)].T).clip(NEAR)
-        usual = (self.context.other_owners.max(axis=0) >= 2) & (similarity.occasion[known, None] == similarity.occasion)
-        simple = np.diff(similarity.stands_for.indptr) == 1
+        statistics, known = self.context.statistics, np.unique(genres.indices)
+        usual = self.context.other_owners.max(axis=0) >= 2
         is_name = np.array([key in known_genres().names for _, key in self.table.keys])
-        broader = (similarity.implies[known] @ similarity.stands_for.T).toarray() & simple & (usual | is_name)
-        fitting = np.where(broader | (usual & (near > NEAR)), near**4 * (albums + 0.5), 0)
-        return genres + genres[:, known] @ top_per_row(csr_array(fitting), NEAREST_TAGS)
+        tags = np.flatnonzero((self.table.field == asked.field) & (is_name | (usual & (self.context.column >= 0))))
+        ours, theirs = similarity.meaning[0, known], similarity.meaning[0, tags]
+        near = (similarity.vectors[ours] @ similarity.vectors[theirs].T).clip(NEAR)
+        simple = np.diff(similarity.stands_for.indptr)[theirs] == 1
+        broader = (similarity.implies[ours] @ similarity.stands_for[theirs].T).toarray() & simple
+        alike = usual[tags] & (near > NEAR) & (similarity.occasion[known, None] == similarity.occasion[tags])
+        fitting = np.where(broader | alike, near**4 * (self.context.by_tag(statistics.albums)[tags] + 0.5), 0)
+        nearest = top_per_row(csr_array(fitting), NEAREST_TAGS) @ one_per_row(tags, len(self.table))
+        return genres + genres[:, known] @ nearest

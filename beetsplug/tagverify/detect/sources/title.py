@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...folding import words
+from ...folding import fold, words
 from ...ragged import any_of
 from ..assignments import Assignments
 from .base import Evidence, Source
@@ -22,14 +22,15 @@ class AlbumTitle(Source):
     def evidence(self, asked: Assignments, earlier: Mapping[str, Evidence]) -> Evidence | None:
         if asked.field != self.table.genre_field:
             return None
-        # Only a tag that something denies is looked for, which spares the work on all the others.
         named, nothing = np.zeros((2, len(asked)), bool)
-        for row in np.flatnonzero(any_of((said.objects for said in earlier.values()), len(asked))).tolist():
-            tag, title = self.table.names[asked.tag[row]], self.table.catalog.album_titles[asked.album[row]]
-            said = " ".join(words(tag))
-            named[row] = (
-                len(said) >= SHORTEST_NAME
-                and said not in EVERYDAY_WORDS
-                and f" {said} " in f" {' '.join(words(title))} "
-            )
+        titles, keys = self.table.catalog.album_titles, self.table.keys
+        # Only a tag that something denies is looked for.
+        rows = np.flatnonzero(any_of((said.objects for said in earlier.values()), len(asked)))
+        for row, tag, album in zip(rows.tolist(), asked.tag[rows].tolist(), asked.album[rows].tolist(), strict=True):
+            named[row] = keys[tag][1] in fold(titles[album]) and names_it(titles[album], self.table.names[tag])
         return Evidence({}, named, nothing, lambda row, against: "the album's title names it")
+
+
+def names_it(title: str, genre: str) -> bool:
+    said = " ".join(words(genre))
+    return len(said) >= SHORTEST_NAME and said not in EVERYDAY_WORDS and f" {said} " in f" {' '.join(words(title))} "
