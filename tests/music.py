@@ -52,6 +52,19 @@ def noise(seconds, seed=0):
     return np.random.default_rng(seed).normal(0, 0.1, round(seconds * RATE)).astype(np.float32)
 
 
+def speech(seconds, seed=0):
+    """Syllables: a buzz of gliding pitch through two resonances, with pauses between."""
+    from scipy.signal import iirpeak, lfilter
+
+    random, parts = np.random.default_rng(seed), []
+    while sum(map(len, parts)) < seconds * RATE:
+        size = round(random.uniform(0.08, 0.3) * RATE)
+        buzz = np.cumsum(np.linspace(*random.uniform(90, 190, 2), size)) / RATE % 1 - 0.5
+        vowel = sum(lfilter(*iirpeak(hz, 6, RATE), buzz) for hz in random.uniform((300, 900), (800, 2500)))
+        parts += [vowel * np.hanning(size), random.normal(0, 0.002, round(random.exponential(0.08) * RATE))]
+    return np.concatenate(parts)[: seconds * RATE].astype(np.float32)
+
+
 def tone(hertz, seconds):
     return (0.3 * np.sin(2 * np.pi * hertz * np.arange(round(seconds * RATE)) / RATE)).astype(np.float32)
 

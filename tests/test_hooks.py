@@ -172,3 +172,46 @@ def test_a_reviews_marks_lapse_with_the_tags(beet):
     beet.run("modify", *QUIET, "album:Odd", "genres=Techno")
     assert verdicts(beet, "album:Odd One") == {"pta"}
     assert [beet.field(f"tagverify_{mark}") for mark in ("kept", "reviewed", "expert")] == [{}, {}, {}]
+
+
+def with_plugin(beet, source):
+    """Runs this code in every `beet`, after the plugin has loaded."""
+    (beet.home / "extra.py").write_text(
+        f"from beets.plugins import BeetsPlugin\n{source}\nclass Extra(BeetsPlugin): ..."
+    )
+    beet.configure(plugins=["tagverify", "extra"], pluginpath=[str(beet.home)])
+
+
+BROKEN = """
+import sys
+for name in ("edit.moods", "library.checking", "library.playlists", "suggest.autotag"):
+    sys.modules[f"beetsplug.tagverify.{name}"] = None
+"""
+OLD_SQLITE = """
+import sqlite3
+connect = sqlite3.connect
+NEWER = {"iif", "format", "unixepoch", "concat", "concat_ws", "string_agg", "octet_length", "->", "->>"}
+
+def old_connect(*args, **options):
+    connection = connect(*args, **options)
+    connection.set_authorizer(lambda action, _, name, *more: action == sqlite3.SQLITE_FUNCTION and name in NEWER)
+    return connection
+
+sqlite3.connect = old_connect
+"""
+
+
+def test_no_error_in_a_hook_fails_a_command(beet):
+    with_plugin(beet, BROKEN)
+    beet.configure(tagverify={"audio": {"auto": True}})
+    assert all(line.startswith("skipped") for line in warnings(beet.run("import", "-Aq", files(beet, "Metalcore"))))
+    assert warnings(beet.run("modify", "-y", "album:Odd", "genres=Jazz"))
+    assert [MediaFile(path).genres for path in (beet.home / "music").rglob("*.flac")] == [["Jazz"]] * 2
+
+
+def test_everything_works_without_the_functions_of_a_newer_sqlite(beet):
+    with_plugin(beet, OLD_SQLITE)
+    assert warnings(beet.run("import", "-Aq", files(beet, "Metalcore"))) == [WARNING]
+    beet.run("tagverify", "^shelf:top")
+    assert warnings(beet.run("modify", *QUIET, "album:Odd", "genres=Jazz")) == []
+    assert verdicts(beet) == {"sta"}

@@ -39,14 +39,29 @@ def test_an_import_is_checked_after_lastgenre(beet, order):
     )
 
 
-def test_smartplaylist_lists_the_flagged_tracks(beet, wrong):
-    lists = [{"name": "wrong.m3u", "query": "tagverify:pta"}, {"name": "albums.m3u", "album_query": "tagverify:pta"}]
+def test_smart_playlists_follow_verifying_edits_and_imports(beet, wrong):
+    lists = [
+        {"name": "wrong.m3u", "query": "tagverify:pta"},
+        {"name": "albums.m3u", "album_query": ["tagverify:=pta", "tagverify:gta"]},
+    ]
     beet.configure(
-        plugins=["tagverify", "smartplaylist"], smartplaylist={"playlist_dir": str(beet.home), "playlists": lists}
+        plugins=["smartplaylist", "tagverify"],
+        smartplaylist={"playlist_dir": str(beet.home), "playlists": [*lists, {"name": "other.m3u", "query": "Folk"}]},
     )
-    beet.run("tagverify")
-    beet.run("splupdate")
-    assert [len((beet.home / playlist["name"]).read_text().splitlines()) for playlist in lists] == [len(wrong)] * 2
+
+    def lengths():
+        return {len((beet.home / playlist["name"]).read_text().splitlines()) for playlist in lists}
+
+    assert beet.run("tagverify").stderr == ""
+    assert lengths() == {len(wrong)}
+    assert not (beet.home / "other.m3u").exists()
+    beet.run("modify", "-yWM", "album:Odd", "genres=Jazz")
+    assert lengths() == {0}
+    write_audio(beet.home / "in" / "1.flac", artist="Folk Band 1", album="New", title="One", genres=["Techno"])
+    beet.run("import", "-Aq", beet.home / "in")
+    assert lengths() == {1}
+    beet.run("remove", "-f", "album:New")
+    assert lengths() == {0}
 
 
 def test_edit_gives_a_fresh_verdict(beet, wrong, monkeypatch):

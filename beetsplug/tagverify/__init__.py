@@ -29,14 +29,17 @@ class TagVerifyPlugin(BeetsPlugin):
         # Through JSON, as `beet config` cannot print tuples.
         self.config.add(json.loads(json.dumps(asdict(Settings()))))
         self.settings = cache(read_settings)
+        queries.extend_album_queries()
         hooks = Hooks(self.settings, self._log)
         self.early_import_stages = [hooks.import_stage]
         self.register_listener("library_opened", hooks.library_opened)
+        self.register_listener("import_task_created", hooks.import_task_created)
         self.register_listener("import_task_files", hooks.import_task_files)
-        # First, so that smartplaylist and its like see the fresh verdicts.
+        # First, so that other plugins see the fresh verdicts.
         self.listeners["cli_exit"].insert(0, hooks.cli_exit)
         # Auto-tagging writes from inside another listener, and the wrapper of register_listener cannot nest.
         self.listeners["write"].append(hooks.write)
+        self.listeners["after_write"].append(hooks.after_write)
 
     def commands(self) -> list[Command]:
         return [Command(name, self.settings) for name in COMMANDS]

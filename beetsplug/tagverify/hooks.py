@@ -1,11 +1,13 @@
-"""What the plugin does during other commands: import checks, and fresh verdicts after edits."""
+"""What the plugin does during other commands: import checks, moods in files, and fresh verdicts after edits."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+
+from beets.library import Item
 
 from .errors import UserError
 from .library.fields import VERDICT_FIELDS
@@ -22,6 +24,23 @@ if TYPE_CHECKING:
     from .suggest.autotag import AutoTagger
 
 
+P = ParamSpec("P")
+
+
+def hook(job: str) -> Callable[[Callable[Concatenate[Hooks, P], None]], Callable[Concatenate[Hooks, P], None]]:
+    """Turns any error in a method into a warning. All that beets calls goes through this."""
+
+    def decorate(method: Callable[Concatenate[Hooks, P], None]) -> Callable[Concatenate[Hooks, P], None]:
+        @wraps(method)
+        def guarded(self: Hooks, /, *args: P.args, **kwargs: P.kwargs) -> None:
+            with self.errors_as_warnings(job):
+                method(self, *args, **kwargs)
+
+        return guarded
+
+    return decorate
+
+
 class Hooks:
     lib: Library
 
@@ -34,6 +53,10 @@ class Hooks:
         self.unreported: set[int] = set()
         """Those of the checked items that no warning has named."""
         self.warned: set[str] = set()
+        self.writing: set[bytes] = set()
+        """Items' own files that beets has been given a mood for."""
+        self.revision = 0
+        """The library's count of writes when it was opened."""
 
     def warn(self, line: str) -> None:
         from .commands.ticker import ticker
@@ -43,7 +66,7 @@ class Hooks:
         self.log.warning("{}", printable(line))
 
     @contextmanager
-    def never_stopping(self, job: str) -> Iterator[None]:
+    def errors_as_warnings(self, job: str) -> Iterator[None]:
         """An error in a listener would abort beets' own command, in the middle of its work."""
         try:
             yield
@@ -54,20 +77,21 @@ class Hooks:
                 self.warned.add(cause)
                 self.warn(f"skipped {job}: {cause}")
 
+    @hook("watching for edits")
     def library_opened(self, lib: Library) -> None:
+        self.lib, self.revision = lib, lib.revision
         try:
             fields = self.settings().fields
         except UserError:  # whatever needs the settings will report them
             fields = Settings().fields
-        self.lib = lib
-        with self.never_stopping("watching for edits"):
-            self.watcher = Watcher(lib, fields)
+        self.watcher = Watcher(lib, fields)
 
     @cached_property
     def checker(self) -> Checker:
         from .library.checking import Checker
+        from .library.models import load_model
 
-        return Checker(self.lib, self.settings())
+        return Checker(self.lib, self.settings(), load_model(self.lib, self.settings()))
 
     @cached_property
     def tagger(self) -> AutoTagger:
@@ -76,35 +100,45 @@ class Hooks:
 
         return AutoTagger(self.lib, self.settings(), self.warn, progress)
 
+    @hook("reading moods")
+    def import_task_created(self, /, task: ImportTask, **_: object) -> None:
+        """Comes before scrub, convert or any other plugin has changed the files."""
+        from .edit.files import FileProblem
+        from .edit.moods import read_imported_mood
+
+        for item in task.items or ():
+            try:
+                read_imported_mood(item)
+            except FileProblem as problem:
+                self.warn(f"cannot read the mood of {item.filepath}: {problem}")
+
+    @hook("clearing old verdicts")
     def import_stage(self, session: ImportSession, task: ImportTask) -> None:
         """A re-import carries the old flexible fields over, and the verdict may be about other tags."""
-        with self.never_stopping("clearing old verdicts"):
-            for item in task.imported_items():
-                if stale := [field for field in VERDICT_FIELDS if field in item]:
-                    for field in stale:
-                        del item[field]
-                    item.store()
+        for item in task.imported_items():
+            if stale := [field for field in VERDICT_FIELDS if field in item]:
+                for field in stale:
+                    del item[field]
+                item.store()
 
-    def import_task_files(self, session: ImportSession, task: ImportTask) -> None:
+    @hook("the tag check")
+    def import_task_files(self, /, task: ImportTask, **_: object) -> None:
         """Comes after every plugin's stage, so the genres are final."""
         import numpy as np
 
         items = task.imported_items()
         ids = sorted(item.id for item in items if item.id)
-        with self.never_stopping("reading moods"):
-            from .edit.moods import read_imported_moods
-
-            read_imported_moods(self.lib, items, lambda skip: self.warn(str(skip)))
-        with self.never_stopping("the tag check"):
-            if self.settings().audio.auto:
-                with self.never_stopping("auto-tagging"):
-                    self.tagger.tag(items)
-            if not self.settings().auto:
-                self.unchecked.update(ids)
-            elif judgement := self.checker.check_imported(np.array(ids, np.int64)):
-                self.checked.update(ids)
-                self.unreported.update(ids)
-                self.report(judgement)
+        if self.settings().audio.auto:
+            with self.errors_as_warnings("auto-tagging"):
+                self.tagger.tag(items)
+                if task.is_album:
+                    task.album.load()
+        if not self.settings().auto:
+            self.unchecked.update(ids)
+        elif judgement := self.checker.check_imported(np.array(ids, np.int64)):
+            self.checked.update(ids)
+            self.unreported.update(ids)
+            self.report(judgement)
 
     def report(self, judgement: Judgement) -> None:
         """One line for each doubtful album of this import, once."""
@@ -114,13 +148,30 @@ class Hooks:
                 more = f" (and {len(others)} more)" if others else ""
                 self.warn(f"{worst.name}: {worst.flag.code}, {worst.why}{more}")
 
-    def write(self, path: bytes, tags: Mapping[str, Any], **_: object) -> None:
-        from .edit.moods import guard_mood
+    @hook("writing the mood")
+    def write(self, /, item: Item, path: bytes, tags: dict[str, Any], **_: object) -> None:
+        # tagfix sends this event with only the tags that it changes, and another plugin may have registered `mood`.
+        if tags.keys() >= Item._media_fields and "mood" not in Item._media_fields:
+            from .edit.moods import add_mood
 
-        with self.never_stopping("keeping the file's mood"):
-            guard_mood(path, tags)
+            add_mood(item, path, tags)
+            if path == item.path:
+                self.writing.add(path)
+
+    @hook("writing the mood")
+    def after_write(self, /, item: Item, path: bytes, **_: object) -> None:
+        if path in self.writing:
+            from .edit.moods import note_written
+
+            self.writing.discard(path)
+            note_written(item)
 
     def cli_exit(self, **_: object) -> None:
+        self.judge_changed()
+        self.update_playlists()
+
+    @hook("checking the edited tracks")
+    def judge_changed(self) -> None:
         if not self.watcher:
             return
         changed = (self.watcher.changed | self.checked) - self.unchecked
@@ -131,8 +182,17 @@ class Hooks:
             from .commands.ticker import ticker
 
             ticker.start("tagverify: judging the changed tracks")
-            with self.never_stopping("checking the edited tracks"):
-                # An album can fall into doubt through others that were imported after it.
-                if judgement := self.checker.refresh(np.array(sorted(changed), np.int64), left):
-                    self.report(judgement)
-            ticker.stop()
+            try:
+                judgement = self.checker.refresh(np.array(sorted(changed), np.int64), left)
+            finally:
+                ticker.stop()
+            # An album can become doubtful through others that were imported after it.
+            if judgement:
+                self.report(judgement)
+
+    @hook("updating smart playlists")
+    def update_playlists(self) -> None:
+        if self.watcher and self.lib.revision != self.revision:
+            from .library.playlists import update_playlists
+
+            update_playlists(self.lib)

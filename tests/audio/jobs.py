@@ -5,7 +5,7 @@ import re
 import signal
 import weakref
 
-from beetsplug.tagverify.audio.listening import listen
+from beetsplug.tagverify.audio.extraction import extract
 from beetsplug.tagverify.errors import UserError
 
 LITTER = weakref.WeakSet()
@@ -29,5 +29,5 @@ def work(job):
     return os.getpid() if job == "pid" else 2 / job
 
 
-def listen_or_crash(request):
-    return work("crash") if request.path.endswith(b"fatal.flac") else listen(request)
+def extract_or_crash(request):
+    return work("crash") if request.path.endswith("fatal.flac") else extract(request)

@@ -50,6 +50,24 @@ def test_excerpts_come_from_all_over_a_long_track_and_outlast_retagging(tmp_path
     assert np.array_equal(read(path), before)
 
 
+@pytest.mark.parametrize(
+    ("name", "codec", "begin", "options"),
+    [
+        ("radio.ogg", "libopus", 3600, {}),
+        ("radio.mka", "flac", 3600, {}),
+        # Packets of 8 s, as in Monkey's Audio, which FFmpeg cannot write.
+        ("long packets.flac", "flac", 0, {"frame_size": "65535"}),
+    ],
+)
+def test_excerpts_are_spread_whatever_the_timestamps_and_packets(tmp_path, name, codec, begin, options):
+    frame = av.AudioFrame.from_ndarray(scale(7, 10)[None, 5 * RATE : 65 * RATE], format="fltp", layout="mono")
+    frame.rate, frame.pts = RATE, begin * RATE
+    with av.open(str(tmp_path / name), "w") as file:
+        stream = file.add_stream(codec, 8000, options, layout="mono")
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    assert pitches(read(tmp_path / name)) == [300, 400, 500, 600, 700]
+
+
 @pytest.mark.parametrize(("seconds", "shape"), [(3, (1, 3)), (8, (1, 6)), (10, (2, 5)), (40, (5, 6))])
 def test_a_short_track_is_cut_into_equal_excerpts(tmp_path, seconds, shape):
     assert read(write_sound(tmp_path / "a.wav", noise(seconds))).shape == (shape[0], shape[1] * RATE)

@@ -19,7 +19,7 @@ from beetsplug.tagverify.library.audio_features import cached_features, features
 from beetsplug.tagverify.library.cache import cache_folder
 from beetsplug.tagverify.settings import AudioSettings
 from demo.synth import synthesize, write_sound
-from tests.audio.jobs import listen_or_crash
+from tests.audio.jobs import extract_or_crash
 from tests.music import copy_piece, noise, piece, tagged_tracks
 
 
@@ -77,7 +77,7 @@ def test_a_file_that_kills_its_worker_is_named_and_the_others_are_kept(beet, tmp
     fatal = copy_piece("Folk", 2, tmp_path / "fatal.flac")
     ids, skipped = beet.add([{"path": path} for path in (piece("Folk", 0), fatal, piece("Folk", 1))]), []
     with closing(Analyser(Library(beet.database), skipped.append, lambda steps, *_: steps)) as analyser:
-        analyser.pool = Pool(listen_or_crash)
+        analyser.pool = Pool(extract_or_crash)
         analyser.analyse(np.array(ids), [Recipe("rich", 2048)])
     [line] = map(str, skipped)
     assert line.startswith(f"skipped {fatal}: its analysis crashed")
@@ -139,6 +139,14 @@ def test_an_unplugged_disk_loses_no_features(beet, tmp_path):
     analyse(beet)
     path.unlink()
     assert analyse(beet) == (0, 1)
+
+
+@pytest.mark.parametrize("command", [["taganalyze"], ["tagsuggest"], ["tagverify", "--read-moods"]])
+def test_an_unplugged_disk_takes_one_line(beet, command):
+    tracks = [*tagged_tracks(), {"artist": "New"}]
+    beet.add([track | {"path": beet.home / "disk" / f"{n}.flac", "mood": ""} for n, track in enumerate(tracks)])
+    [line] = [line for line in beet.run(*command, status=1).stderr.splitlines() if "skipped" in line]
+    assert line.startswith(f"skipped {len(tracks)} tracks whose files cannot be found, such as {beet.home}")
 
 
 @pytest.mark.parametrize("damage", [lambda content: b"not a database" * 99, lambda content: content[:5000]])

@@ -6,9 +6,14 @@ import sys
 from contextlib import closing
 
 import pytest
+from beets.library import Item, Library
 
+from beetsplug.tagverify.judgement import Flag
+from beetsplug.tagverify.library.reading import read_other_library
+from beetsplug.tagverify.library.verifying import verify
+from beetsplug.tagverify.settings import Settings
 from benchmarks.datasets import Sandbox
-from tests.samples import album, tidy_tracks
+from tests.samples import album, tidy_tracks, write_audio
 
 WHY = "Metalcore: 4 of this artist's 4 other albums are Jazz"
 
@@ -207,6 +212,25 @@ def test_another_librarys_experts_judge_the_tags_that_both_know(beet, tmp_path, 
     beet.run("tagverify", "--experts-from", theirs.database)
     assert [flagged(beet, flag) for flag in ("pta", "sta", "zta")] == [wrong, right, unshared]
     assert theirs.database.read_bytes() == before
+
+
+def test_an_old_librarys_genres_are_split_as_beets_would_migrate_them(beet, tmp_path, empty_database):
+    theirs = Sandbox(tmp_path)
+    theirs.database = shutil.copy(empty_database, tmp_path / "old #1?.db")
+    theirs.add([*album("A", "B", "Rock, Pop"), *album("A", "C", "Jazz / Funk"), *album("A", "D", "Hip-Hop/Rap")])
+    theirs.sql("ALTER TABLE items RENAME COLUMN genres TO genre")
+    genres = read_other_library(str(theirs.database), Settings()).tags["genres"]
+    assert genres.lists == [("Rock", "Pop"), ("Jazz", "Funk"), ("Hip-Hop/Rap",)]
+
+
+def test_a_library_in_memory_leaves_no_folder(beet, monkeypatch):
+    monkeypatch.chdir(beet.home)
+    write_audio(beet.home / "in" / "1.flac", artist="Bob Marley", album="Kaya", genres=["Classical"])
+    assert "Kaya: pta" in beet.run("-l", ":memory:", "import", "-AC", "in").stderr
+    lib = Library(":memory:")
+    lib.add(Item(artist="Bob Marley", genres=["Classical"]))
+    assert [verify(lib, Settings()).flags.tolist() for _ in range(2)] == [[Flag.PTA]] * 2
+    assert not list(beet.home.glob("*.tagverify"))
 
 
 def test_a_plain_listing_imports_nothing_heavy(beet, wrong):

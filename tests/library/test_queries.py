@@ -71,3 +71,9 @@ def test_the_command_line_sorts_and_refuses(beet):
     beet.add([{"artist": "A", "tagverify": "pta", "tagverify_score": score} for score in ("0.3000", "0.0100")])
     assert beet.run("ls", "-f", "$tagverify_score", "tagverify:pta", "tagverify_score+").stdout == "0.0100\n0.3000\n"
     assert "pta, gta, sta or zta" in beet.run("ls", "tagverify:bad", status=1).stderr
+
+
+@pytest.mark.parametrize("query", ["tagverify:=pta", "tagverify:=~PTA", "tagverify::^p", "^tagverify:=sta"])
+def test_albums_match_by_their_tracks_with_any_prefix(beet, query):
+    beet.add([*album("A", "Wrong", tagverify="pta"), *album("A", "Wrong"), *album("A", "Right", tagverify="sta")])
+    assert beet.run("ls", "-a", query).stdout == "A - Wrong\n"

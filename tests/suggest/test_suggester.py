@@ -5,7 +5,7 @@ from beets.library import Library
 from beetsplug.tagverify.library.marks import stamp
 from beetsplug.tagverify.library.reading import read_catalog
 from beetsplug.tagverify.settings import Settings
-from beetsplug.tagverify.suggest.suggester import Suggester, doubted
+from beetsplug.tagverify.suggest.suggester import Suggester
 from beetsplug.tagverify.suggest.training import training_tracks
 from tests.samples import GENRES, album, tidy_tracks
 
@@ -17,7 +17,7 @@ def suggest(beet, tracks, field="genres"):
     beet.add(tracks)
     lib = Library(beet.database)
     catalog = read_catalog(lib, Settings())
-    doubts = doubted(lib, catalog)
+    doubts = np.isin(catalog.ids, list(beet.field("tagverify")))
     suggester = Suggester(lib, Settings(), catalog, {field: training_tracks(catalog, field, doubts)}, doubts)
     return list(suggester.suggest(suggester.sources, field, np.flatnonzero(~catalog.tags[field].filled)))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -37,16 +37,16 @@ OPTIONS = {
 }
 
 
-def read_excerpts(path: bytes) -> Floats:
+def read_excerpts(path: str | bytes) -> Floats:
     """Up to five mono excerpts of equal length at `RATE`, as rows. Raises `Unusable`."""
     try:
         with av.open(os.fsdecode(path), options=OPTIONS, metadata_errors="ignore") as file:
             if not file.streams.audio or file.streams.audio[0].codec_context is None:
                 raise Unusable("it holds no audio that FFmpeg can decode")
-            seconds = (file.duration or 0) / av.time_base
+            begin, seconds = extent(file)
             if seconds <= SHORT_TRACK_SECONDS:
                 return divide(read_span(file, 0, SHORT_TRACK_SECONDS))
-            excerpts = spread(file, seconds)
+            excerpts = spread(file, begin, seconds)
         if excerpts:
             return np.stack(excerpts)
         # Opened afresh, because the file may be one that cannot seek.
@@ -57,11 +57,18 @@ def read_excerpts(path: bytes) -> Floats:
         raise Unusable(str(error.strerror).lower() if unreadable else "it is damaged, or not audio") from None
 
 
-def spread(file: InputContainer, seconds: float) -> list[Floats]:
+def extent(file: InputContainer) -> tuple[int, float]:
+    """The second at which the sound begins, and its length. A recorded radio stream may begin at any time."""
+    begin, seconds = max(file.start_time or 0, 0) // av.time_base, (file.duration or 0) / av.time_base
+    # For Ogg and Matroska, FFmpeg may give the time of the end as the duration.
+    return begin, seconds - begin if seconds > begin else seconds
+
+
+def spread(file: InputContainer, begin: int, seconds: float) -> list[Floats]:
     """Audible excerpts of full length from all over a long track."""
     excerpts: list[Floats] = []
     for place in PLACES:
-        start = round(max(place * seconds - EXCERPT_SECONDS / 2, 0))
+        start = begin + round(max(place * seconds - EXCERPT_SECONDS / 2, 0))
         try:
             file.seek(int(max(start - WARM_UP_SECONDS, 0) * av.time_base))
         except av.FFmpegError:
@@ -92,21 +99,29 @@ def divide(sound: Floats) -> Floats:
 
 def read_span(file: InputContainer, start: float, seconds: float) -> Floats:
     """Mono sound from `start`, which lies at or after the file's position. Shorter if the file ends."""
-    frames = decode(file, start, seconds)
-    if (first := next(frames, None)) is None:
+    packets = decode(file, start)
+    if (frames := next(packets, None)) is None:
         return np.zeros(0, np.float32)
-    early = min(max(start - (first.time or 0), 0), 1 + WARM_UP_SECONDS)
+    # A packet of Monkey's Audio lasts up to half a minute. The limit is for timestamps that are wrong.
+    early = min(max(start - (frames[0].time or 0), 0), 1 + WARM_UP_SECONDS + length(frames))
+    wanted = seconds + max(early + SPARE_SECONDS / 5, min(start, WARM_UP_SECONDS) + SPARE_SECONDS) - length(frames)
+    while wanted > 0 and (more := next(packets, None)):
+        frames += more
+        wanted -= length(more)
     # A resampler takes one format, and some files change theirs midway.
-    runs = groupby(chain([first], frames), attrgetter("rate", "layout.nb_channels", "format.name"))
+    runs = groupby(frames, attrgetter("rate", "layout.nb_channels", "format.name"))
     sound = np.concatenate([mono(resampled(run)) for _, run in runs])
     return sound[round(early * RATE) :][: round(seconds * RATE)]
 
 
-def decode(file: InputContainer, start: float, seconds: float) -> Iterator[av.AudioFrame]:
-    """The frames of a span, with a margin at each end. Damaged packets are passed over."""
+def length(frames: Iterable[av.AudioFrame]) -> float:
+    return sum(frame.samples / frame.rate for frame in frames)
+
+
+def decode(file: InputContainer, start: float) -> Iterator[list[av.AudioFrame]]:
+    """The frames of each packet, from a little before `start`. Damaged packets are passed over."""
     stream = file.streams.audio[0]
     first_tick = (start - WARM_UP_SECONDS) / stream.time_base if start and stream.time_base else -np.inf
-    wanted = seconds + min(start, WARM_UP_SECONDS) + SPARE_SECONDS
     with suppress(av.FFmpegError):  # a file that breaks off: what came before is still its sound
         for packet in file.demux(stream):
             if packet.duration and packet.pts is not None and packet.pts + packet.duration < first_tick:
@@ -115,11 +130,8 @@ def decode(file: InputContainer, start: float, seconds: float) -> Iterator[av.Au
                 frames = packet.decode()
             except av.FFmpegError:
                 continue
-            for frame in frames:
-                wanted -= frame.samples / frame.rate
-                yield frame
-            if wanted <= 0:
-                return
+            if frames:
+                yield frames
 
 
 def resampled(frames: Iterable[av.AudioFrame]) -> Floats:

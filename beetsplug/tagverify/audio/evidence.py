@@ -15,6 +15,7 @@ from ..classifiers.refits import Refits
 from ..ragged import Floats, Ints, Mask
 from .examples import MOST_EXAMPLES, choose_examples
 from .pooling import Pooling
+from .speech import is_not_music
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -29,7 +30,7 @@ class Hearing(NamedTuple):
     probabilities: Floats
     """Tracks by `SoundModel.tags`."""
     strange: Mask
-    """The track sounds unlike anything learned, so it has been given the base rates."""
+    """The track sounds unlike anything learned, or is not music, so it has been given the base rates."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class SoundModel:
     calibration: Calibration
     poolings: Sequence[Pooling]
     reach: float
+    """The distance from the nearest example beyond which a track is strange."""
+    spoken: Mask
+    """By tag: most of its examples are not music, as for Audiobook."""
 
     def probabilities(self, features: Floats, folds: Ints, groups: Sequence[Ints] = ()) -> Floats:
         return self.hear(features, folds, groups).probabilities
@@ -52,13 +56,17 @@ class SoundModel:
         for pooling, group in zip(self.poolings, groups, strict=True):
             scores = pooling(scores, group)
         probabilities, strange = self.calibration(scores), nearest > self.reach
+        # Speech and noise get no music tag, however near they are to some example.
+        not_music = is_not_music(features)
+        probabilities[np.ix_(not_music, ~self.spoken)] = 0
+        strange |= not_music & (probabilities.max(axis=1) < 0.5)
         probabilities[strange] = self.rates
         return Hearing(probabilities, strange)
 
     def arrays(self) -> dict[str, Any]:
         assert isinstance(self.scorer, Ridge), "the paper's classifiers are refitted, not stored"
         return {
-            **{name: np.asarray(getattr(self, name)) for name in ("tags", "rates", "poolings", "reach")},
+            **{name: np.asarray(getattr(self, name)) for name in ("tags", "rates", "poolings", "reach", "spoken")},
             **vars(self.scorer.space),
             **vars(self.calibration),
             "weights": self.scorer.weights,
@@ -73,6 +81,7 @@ class SoundModel:
             Calibration(arrays["mixing"], arrays["slopes"], arrays["offsets"]),
             [Pooling(*pair) for pair in arrays["poolings"].tolist()],
             float(arrays["reach"]),
+            arrays["spoken"],
         )
 
 
@@ -111,4 +120,5 @@ def learn_sound(
     reach = STRANGE_MARGIN * float(np.quantile(apart.min(axis=1), 1 - STRANGE_SHARE))
     rates = (votes @ examples.labels / votes.sum()).astype(np.float32)
     calibration = Calibration.fit(scores, examples.labels, votes)
-    return SoundModel(examples.tags, rates, scorer, calibration, poolings, reach)
+    spoken = (votes * is_not_music(features)) @ examples.labels > votes @ examples.labels / 2
+    return SoundModel(examples.tags, rates, scorer, calibration, poolings, reach, spoken)

@@ -10,10 +10,13 @@ pip install 'beets-tagverify[audio]'
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import closing
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING
+
+from beets.util import syspath
 
 from ..audio.recipe import Recipe, require_audio
 from ..edit.committing import Skip
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from ..settings import Settings
 
 USAGE = "beet taganalyze [options] [QUERY]"
+MOST_MISSING_NAMED = 3
 
 
 def add_options(parser: CommonOptionsParser) -> None:
@@ -61,11 +65,23 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
 def analyse(lib: Library, ids: Ints, recipes: Sequence[Recipe], as_json: bool = False) -> Analysis:
     """Fills the cache behind a progress bar, and names each file that is skipped."""
 
-    def report(skipped: Skip) -> None:
-        if as_json:
-            print_json({"id": skipped.id, "path": skipped.name, "reason": skipped.reason})
-        else:
-            warn(str(skipped))
+    def print_skip(skipped: Skip) -> None:
+        print_json({"id": skipped.id, "path": skipped.name, "reason": skipped.reason})
 
-    with closing(Analyser(lib, report, progress)) as analyser:
+    with reporting_skips() as report, closing(Analyser(lib, print_skip if as_json else report, progress)) as analyser:
         return analyser.analyse(ids, recipes)
+
+
+@contextmanager
+def reporting_skips() -> Iterator[Callable[[Skip], None]]:
+    """Gives a function that names a skipped file. Missing files come last, and share one line if they are many."""
+    missing: list[Skip] = []
+    yield lambda skip: warn(str(skip)) if os.path.exists(syspath(skip.name)) else missing.append(skip)
+    if len(missing) > MOST_MISSING_NAMED:
+        warn(
+            f"skipped {plural(len(missing), 'track')} whose files cannot be found, such as {missing[0].name}."
+            " Is the disk connected?"
+        )
+    else:
+        for skip in missing:
+            warn(str(skip))

@@ -94,7 +94,9 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
 
 def fill_moods(lib: Library, ids: Ints) -> int:
     from ..edit.moods import read_moods
+    from .analyze import reporting_skips
 
-    outcome = read_moods(lib, ids, lambda skip: warn(str(skip)), lambda todo: progress(todo, label="Reading moods"))
+    with reporting_skips() as report:
+        outcome = read_moods(lib, ids, report, lambda todo: progress(todo, label="Reading moods"))
     warn(f"Read the moods of {plural(len(outcome.changed), 'track')} from their files.")
     return int(bool(outcome.skipped))

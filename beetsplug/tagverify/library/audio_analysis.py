@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..audio.listening import Heard, Request, listen
+from ..audio.extraction import Extracted, Request, extract
 from ..audio.pool import Pool
 from ..audio.recipe import Recipe, require_audio
 from ..audio.store import DamagedCache, Link, Store, Track
 from ..edit.committing import Skip
 from ..ragged import Floats, Ints
-from .audio_features import full_path, read_tracks, same_length
+from .audio_features import full_path, read_tracks, same_length, system_path
 from .cache import cache_folder
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Analyser:
     def __init__(self, lib: Library, on_skip: Callable[[Skip], None], progress: Progress) -> None:
         self.lib, self.on_skip, self.progress = lib, on_skip, progress
         self.store = Store(cache_folder(lib))
-        self.pool = Pool(listen)
+        self.pool = Pool(extract)
 
     def close(self) -> None:
         self.pool.close()
@@ -58,7 +58,7 @@ class Analyser:
             try:
                 link = self.link_now(track)
             except OSError as error:
-                if known:  # a disk that is unplugged changes no track's sound
+                if known:  # the features stay valid while a disk is unplugged
                     counts.cached += 1
                 else:
                     self.skip(track, str(error.strerror).lower(), counts)
@@ -73,7 +73,7 @@ class Analyser:
             self.store.write(renewed, [])
         if pending:
             require_audio()
-            self.listen_to(pending, recipes, counts)
+            self.extract(pending, recipes, counts)
         return counts
 
     def stored(self, tracks: list[Track], recipes: Sequence[Recipe]) -> tuple[list[Link | None], set[str]]:
@@ -85,22 +85,22 @@ class Analyser:
 
     def link_now(self, track: Track) -> Link:
         """Taken before the file is read, so that a change during the reading shows next time."""
-        status = os.stat(full_path(self.lib, track))
+        status = os.stat(system_path(self.lib, track))
         if not stat.S_ISREG(status.st_mode):
             raise OSError(0, "it is not a regular file")
         return Link(*track, status.st_size, status.st_mtime_ns, None)
 
-    def listen_to(
+    def extract(
         self, pending: list[tuple[Track, Link, Link | None]], recipes: Sequence[Recipe], counts: Analysis
     ) -> None:
-        requests = [Request(full_path(self.lib, track), recipes, self.store) for track, *_ in pending]
+        requests = [Request(system_path(self.lib, track), recipes, self.store) for track, *_ in pending]
         links: list[Link] = []
         features: list[tuple[Recipe, str, Floats]] = []
         saved = time.monotonic()
         try:
             for place, outcome in self.progress(self.pool.run(requests), len(requests), "Analysing"):
                 track, link, old = pending[place]
-                if isinstance(outcome, Heard):
+                if isinstance(outcome, Extracted):
                     features += [(recipe, outcome.digest, v) for recipe, v in outcome.features.items()]
                     links.append(link._replace(digest=outcome.digest))
                     counts.analysed += bool(outcome.features)

@@ -7,12 +7,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
+from beets.util import syspath
 
 from ..audio.recipe import Recipe
 from ..audio.store import DamagedCache, Link, Store, Track
 from ..ragged import Floats, Ints
 from .cache import cache_folder
-from .sql import IN_LIST, as_list
+from .sql import read_in_pieces
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -71,14 +72,17 @@ def same_length(track: Track, link: Link) -> bool:
 
 def read_tracks(lib: Library, ids: Ints) -> list[Track]:
     """Paths are as stored, so that moving the whole music folder changes none."""
-    with lib.transaction() as tx:
-        rows = tx.query(
-            "SELECT id, CAST(ifnull(added, 0) AS REAL), CAST(ifnull(path, '') AS BLOB),"
-            f" CAST(ifnull(length, 0) AS REAL) FROM items WHERE id {IN_LIST} ORDER BY id",
-            [as_list(ids)],
-        )
-    return list(map(Track._make, rows))
+    statement = (
+        "SELECT id, CAST(ifnull(added, 0) AS REAL), CAST(ifnull(path, '') AS BLOB), CAST(ifnull(length, 0) AS REAL)"
+        " FROM items WHERE id"
+    )
+    return sorted(map(Track._make, read_in_pieces(lib, statement, ids=ids)))
 
 
 def full_path(lib: Library, track: Track) -> bytes:
-    return os.path.join(lib.directory, track.path)
+    return os.path.normpath(os.path.join(lib.directory, track.path))
+
+
+def system_path(lib: Library, track: Track) -> str:
+    """In the form that opens long and UNC paths on Windows."""
+    return syspath(full_path(lib, track))

@@ -7,10 +7,12 @@ import os
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from beets.util import syspath
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -20,7 +22,20 @@ GROWTH_BEFORE_RELEARNING = 1.25
 
 def cache_folder(lib: Library) -> Path:
     """Beside the database, so that each library has its own. Whoever writes to it creates it."""
-    return Path(f"{os.fsdecode(lib.path)}.tagverify")
+    database = database_file(lib)
+    if database.name == ":memory:":
+        return Path(temporary_folder(lib).name)
+    return Path(f"{database}.tagverify")
+
+
+@cache
+def temporary_folder(lib: Library) -> tempfile.TemporaryDirectory[str]:
+    """One for each library. It is removed when the process ends."""
+    return tempfile.TemporaryDirectory(prefix="tagverify-")
+
+
+def database_file(lib: Library) -> Path:
+    return Path(syspath(os.path.abspath(lib.path)))
 
 
 def model_file(lib: Library) -> Path:

@@ -10,11 +10,11 @@ from ..judgement import Judgement
 from ..ragged import Ints
 from .cache import GROWTH_BEFORE_RELEARNING
 from .fields import FLAG, VERDICT_FIELDS
-from .models import Stored, learn_method, load_model, save_model, sound_of
+from .models import Stored, learn_method, save_model, sound_of
 from .neighbourhood import Neighbourhood
-from .reading import read_catalog
-from .sql import atomic
-from .verdict_store import delete, store_verdicts
+from .reading import expert_query_ids, read_catalog, read_snapshot
+from .sql import data_version, read_in_pieces, write_in_pieces
+from .verdict_store import Changes, delete, store_verdicts
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -23,9 +23,8 @@ if TYPE_CHECKING:
 
 
 class Checker:
-    def __init__(self, lib: Library, settings: Settings) -> None:
-        self.lib, self.settings = lib, settings
-        self.stored = load_model(lib, settings)
+    def __init__(self, lib: Library, settings: Settings, stored: Stored | None) -> None:
+        self.lib, self.settings, self.stored = lib, settings, stored
         self.learned_at = self.stored.tracks if self.stored else 0
 
     @cached_property
@@ -45,21 +44,24 @@ class Checker:
             save_model(self.lib, self.settings, self.stored)
         return self.check(self.stored, ids) if self.stored else None
 
-    def refresh(self, ids: Ints, left: Collection[bytes]) -> Judgement | None:
-        """Judges edited items again, and those that they bear on. With no model, these lose their verdicts."""
-        with self.lib.transaction() as tx:
-            if not self.stored and not tx.query("SELECT 1 FROM item_attributes WHERE key = ? LIMIT 1", [FLAG]):
-                return None
+    def refresh(self, ids: Ints, left: Collection[bytes] = ()) -> Judgement | None:
+        """Judges edited items again, with their neighbourhood. With no model, these lose their verdicts."""
+        any_verdict = "SELECT max(id) FROM item_attributes WHERE key = ? AND id"
+        if not self.stored and not any(
+            row[0] for row in read_in_pieces(self.lib, any_verdict, [FLAG], table="item_attributes")
+        ):
+            return None
         affected = self.neighbourhood.around(ids, left)
         if self.stored and len(affected):
             return self.check(self.stored, affected)
-        with atomic(self.lib) as tx:
-            delete(tx, affected, VERDICT_FIELDS)
+        write_in_pieces(self.lib, affected, lambda tx, piece: delete(tx, piece, VERDICT_FIELDS))
         return None
 
     def check(self, stored: Stored, ids: Ints) -> Judgement:
-        with atomic(self.lib) as tx:
-            catalog = read_catalog(self.lib, self.settings, self.neighbourhood.around(ids))
-            judgement = stored.method.judge(catalog, sound_of(self.lib, self.settings, catalog), catalog.rows_of(ids))
-            store_verdicts(tx, judgement, catalog)
+        lib, settings = self.lib, self.settings
+        version, around = data_version(lib), self.neighbourhood.around(ids)
+        snapshot = read_snapshot(lib, settings, around)
+        catalog = snapshot.catalog(expert_query_ids(lib, settings, around))
+        judgement = stored.method.judge(catalog, sound_of(lib, settings, catalog), catalog.rows_of(ids))
+        store_verdicts(lib, judgement, catalog, Changes(lib, settings, snapshot), version)
         return judgement

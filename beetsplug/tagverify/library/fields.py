@@ -18,16 +18,19 @@ REVIEWED = "tagverify_reviewed"
 KEPT = "tagverify_kept"
 PREDICTED = "tagverify_predicted"
 MARK_FIELDS = (EXPERT, REVIEWED, KEPT, PREDICTED)
+FILE_MOOD = "tagverify_file_mood"
+"""The track's mood when it was last read from its file or written to it."""
 
 CONTEXT_FIELDS = ("label", "style")
-"""Evidence that is not itself judged, as are the fields that tell whose a track is, and from when."""
+"""Used as evidence, but not judged."""
 PLACING_FIELDS = ("artist", "mb_artistid", "albumartist", "album_id", "album", "year", "original_year")
-YEAR_SQL = "CAST(iif(original_year > 0, original_year, year) AS INTEGER)"
+"""These give a track's artist, album and year."""
+YEAR_SQL = "CAST(CASE WHEN original_year > 0 THEN original_year ELSE year END AS INTEGER)"
 CREDIT_SQL = (
     "CAST(ifnull({0}.mb_artistid, '') || char(31) || ifnull({0}.artist, '') || char(31) || ifnull({0}.albumartist, '')"
     " AS BLOB)"
 )
-"""Whose a row of items is. As bytes, since text that is not valid UTF-8 would fail the statement."""
+"""The artist columns of a row of items, joined. As bytes, since invalid UTF-8 would fail the statement."""
 
 JOINER = "; "
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zlib import crc32
 
 from ..judgement import Doubt, Flag, Judgement, Rule
 from .audio_features import features_version
-from .cache import cache_folder, load_arrays, model_file, save_arrays
+from .cache import cache_folder, database_file, load_arrays, model_file, save_arrays
 from .references import signature
 from .selection import select_text
 
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
     from ..settings import Settings
 
-VERSION = 2
+VERSION = 3
 # Where SQLite counts the commits to a database file, whichever program made them.
 CHANGE_COUNTER = slice(24, 28)
 ARRAYS = ("ids", "albums", "album_ids", "flags", "scores")
@@ -36,9 +35,10 @@ def files_state(lib: Library) -> str:
 
     Call it outside transactions: on POSIX, closing a database file gives up the process's locks on it.
     """
-    database = Path(os.fsdecode(lib.path))
-    with database.open("rb") as file:
-        counter = file.read(CHANGE_COUNTER.stop)[CHANGE_COUNTER]
+    database, counter = database_file(lib), str(lib.revision).encode()
+    if database.exists():  # it does not if the library is in memory
+        with database.open("rb") as file:
+            counter = file.read(CHANGE_COUNTER.stop)[CHANGE_COUNTER]
     files = (database, Path(f"{database}-wal"), model_file(lib))
     return repr(
         (counter, [(stat.st_size, stat.st_mtime_ns) for path in files if path.exists() for stat in [path.stat()]])

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     Method = Detector | Unweighted
 
-VERSION = 2
+VERSION = 3
 """Raise it when the arrays, or the evidence, the shipped weights or the knowledge change."""
 
 

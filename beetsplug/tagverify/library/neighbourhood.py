@@ -1,4 +1,4 @@
-"""Finds the items that bear on others: those by the same artists, or on the same albums."""
+"""Finds the items whose verdicts depend on each other: those by the same artists, or on the same albums."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ import numpy as np
 from ..knowledge.names import main_artist, musicbrainz_id
 from ..ragged import Ints
 from .fields import CREDIT_SQL
-from .sql import IN_LIST, as_list, numbers
+from .sql import read_ids, read_in_pieces
 
 if TYPE_CHECKING:
     from beets.library import Library
 
 # An album's id, or a singleton's negated.
-ALBUMS = f"SELECT DISTINCT iif(album_id, album_id, -id), {CREDIT_SQL.format('items')} FROM items"
+ALBUMS = f"SELECT DISTINCT ifnull(nullif(album_id, 0), -id), {CREDIT_SQL.format('items')} FROM items WHERE id"
 
 
 def artist_keys(credit: bytes) -> list[str]:
@@ -40,8 +40,7 @@ class Neighbourhood:
 
     def index(self, ids: Ints | None) -> list[tuple[int, bytes]]:
         """Enters these items' albums, or all. Gives each album with each of its credits."""
-        with self.lib.transaction() as tx:
-            rows = tx.query(ALBUMS) if ids is None else tx.query(f"{ALBUMS} WHERE id {IN_LIST}", [as_list(ids)])
+        rows = list(read_in_pieces(self.lib, ALBUMS, ids=ids))
         keys = {credit: artist_keys(credit) for credit in {row[1] for row in rows}}
         for album, credit in rows:
             for key in keys[credit]:
@@ -49,16 +48,12 @@ class Neighbourhood:
         return list(map(tuple, rows))
 
     def around(self, ids: Ints, left: Collection[bytes] = ()) -> Ints:
-        """The items that bear on these, and that they bear on. `left` adds those of credits that items have lost."""
+        """The items on these items' albums and their artists' albums. `left` adds credits that items had before."""
         found = self.index(ids)
         keys = {key for credit in {*left, *(credit for _, credit in found)} for key in artist_keys(credit)}
         return self.items_on([album for album, _ in found], *(self.by_artist[key] for key in keys))
 
     def items_on(self, *albums: Iterable[int]) -> Ints:
-        chosen = set().union(*albums)
-        with self.lib.transaction() as tx:
-            [(ids,)] = tx.query(
-                f"SELECT group_concat(id) FROM items WHERE album_id {IN_LIST} OR id {IN_LIST}",
-                [as_list(chosen), as_list(-album for album in chosen if album < 0)],
-            )
-        return np.sort(numbers(ids))
+        chosen = np.fromiter(set().union(*albums), np.int64)
+        on_albums = read_ids(self.lib, "id", "album_id", chosen[chosen > 0])
+        return np.union1d(on_albums, read_ids(self.lib, "id", "id", -chosen[chosen < 0]))

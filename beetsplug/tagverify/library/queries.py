@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from beets.dbcore import query, types
-from beets.library import Album
+from beets.library import Album, Item
 
 from .fields import EXPERT, FLAG, PAPER_SCORE, SCORE, WHY
 from .sql import Clause, flexible_value
@@ -48,16 +48,14 @@ class AttributeQuery(query.FieldQuery[str]):
 
     def item_clause(self, table: str) -> Clause:
         test, values = self.value_clause()
-        return f"{table}.id IN (SELECT entity_id FROM item_attributes WHERE key = ? AND {test})", [
-            self.field_name,
-            *values,
-        ]
+        own = f"SELECT 1 FROM item_attributes WHERE entity_id = {table}.id AND key = ?"
+        return f"EXISTS ({own} AND {test})", [self.field_name, *values]
 
     def clause(self) -> Clause:
         if not self.albums:
             return self.item_clause("items")
         test, values = self.item_clause("track")
-        return f"albums.id IN (SELECT album_id FROM items track WHERE album_id AND {test})", values
+        return f"EXISTS (SELECT 1 FROM items track WHERE album_id = albums.id AND {test})", values
 
     def match(self, obj: Any) -> bool:
         return any(map(self.accepts, obj.items())) if isinstance(obj, Album) else self.accepts(obj)
@@ -115,6 +113,32 @@ class ExpertQuery(AttributeQuery):
 
     def accepts(self, item: Any) -> bool:
         return is_yes(item.get(EXPERT)) == self.wanted
+
+
+class AnyTrackQuery(query.FieldQuery[str]):
+    """Matches the albums that have a track which another query matches."""
+
+    def __init__(self, tracks: query.FieldQuery[Any]) -> None:
+        super().__init__(tracks.field_name, repr(tracks), fast=False)
+        self.tracks = tracks
+
+    def match(self, obj: Any) -> bool:
+        return any(map(self.tracks.match, obj.items()))
+
+
+def extend_album_queries() -> None:
+    """Makes `-a tagverify:=pta` and `-a tagverify_why::regex` look at the albums' tracks.
+
+    A prefix overrides a field's own query class, and beets gives plugins no way to prevent that.
+    """
+    usual = Album.field_query
+
+    def field_query(field: str, pattern: str, query_cls: query.FieldQueryType) -> query.FieldQuery[Any]:
+        if field in ALBUM_QUERIES and query_cls is not ALBUM_QUERIES[field]:
+            return AnyTrackQuery(Item.field_query(field, pattern, query_cls))
+        return usual(field, pattern, query_cls)
+
+    Album.field_query = staticmethod(field_query)  # type: ignore[method-assign]
 
 
 ITEM_TYPES = {SCORE: types.Float(digits=4), PAPER_SCORE: types.INTEGER, EXPERT: Mark()}

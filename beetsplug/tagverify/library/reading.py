@@ -6,82 +6,92 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from beets.library import Item, Library
+from beets.library.migrations import MultiGenreFieldMigration
+from beets.util import syspath
 
 from ..catalog import Artist, Catalog, Column
 from ..errors import UserError
 from ..knowledge.names import main_artist, musicbrainz_id, title_key
 from ..ragged import Ints, Mask, find
 from ..settings import Settings
+from ..tags import GENRES
 from .fields import CONTEXT_FIELDS, EXPERT, KEPT, MARK_FIELDS, PREDICTED, REVIEWED, YEAR_SQL, split_stored
 from .marks import holding, holds
 from .queries import is_yes
 from .selection import select_text
-from .sql import IN_LIST, as_list, atomic, numbers
+from .sql import IN_LIST, Clause, Run, as_list, id_tests, numbers, runner
 
 # Text is joined in SQL and split here, at marks that end in a control character and so are in no real tag.
 END, GAP = "\ufdd0\x1e".encode(), "\ufdd0\x1f"
 MOST_TAGS, LONGEST_TEXT = 200, 100_000
 """In one field of one track."""
-SINGLETON = ("iif(album_id, '', title)", "iif(album_id, '', id)")
+SINGLETON = [f"CASE WHEN album_id THEN '' ELSE {name} END" for name in ("title", "id")]
 ABOUT = ("nullif(album_id, 0)", "artist", "mb_artistid", "albumartist", "album", YEAR_SQL, *SINGLETON)
-Run = Callable[[str, Sequence[Any]], Sequence[Any]]
 Texts = tuple[Ints, list[str]]
 """A code for each track, and the text of each code."""
 
 
 def read_catalog(lib: Library, settings: Settings, ids: Ints | None = None) -> Catalog:
     """The whole library, or only these items."""
-    with atomic(lib, write=False) as tx:
-        query = settings.expert_query
-        chosen = select_text(lib, "tagverify.expert_query", query, ids) if query else None
-        return Reader(tx.query, ids).catalog(settings.fields, chosen)
+    return read_snapshot(lib, settings, ids).catalog(expert_query_ids(lib, settings, ids))
+
+
+def read_snapshot(lib: Library, settings: Settings, ids: Ints | None = None) -> Snapshot:
+    return Reader(runner(lib), settings.fields).read(ids)
+
+
+def expert_query_ids(lib: Library, settings: Settings, among: Ints | None = None) -> Ints | None:
+    query = settings.expert_query
+    return select_text(lib, "tagverify.expert_query", query, among) if query else None
 
 
 def read_other_library(path: str, settings: Settings) -> Catalog:
     """Someone else's library, which is neither changed nor migrated."""
-    file = Path(path).expanduser().resolve()
+    file = Path(syspath(Path(path).expanduser().resolve()))
     if not file.is_file():
         raise UserError(f"there is no library file at {path}")
     try:
-        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as other:
-            other.execute("BEGIN")
-            return Reader(lambda sql, values: other.execute(sql, values).fetchall()).catalog(settings.fields)
+        # Not opened by a URI with mode=ro, as SQLite refuses the URI of a UNC path.
+        with closing(sqlite3.connect(file)) as other:
+            other.execute("PRAGMA query_only = 1")
+            reader = Reader(lambda sql, values: other.execute(sql, values).fetchall(), settings.fields)
+            snapshot = reader.read()
     except sqlite3.DatabaseError as error:
         raise UserError(f"cannot read {path} as a beets library: {error}") from None
+    if reader.columns.get(GENRES) == "genre":
+        split = MultiGenreFieldMigration(None).convert_to_list_value  # type: ignore[arg-type]
+        codes, texts = snapshot.texts[GENRES]
+        snapshot.texts[GENRES] = codes, list(map(split, texts))
+    return snapshot.catalog()
 
 
-class Reader:
-    def __init__(self, run: Run, ids: Ints | None = None) -> None:
-        self.run = run
-        self.filter = "IS NOT NULL" if ids is None else IN_LIST
-        self.values = [] if ids is None else [as_list(ids)]
+@dataclass(frozen=True)
+class Snapshot:
+    """The stored text that verdicts depend on, as it was read."""
 
-    def columns(self, groups: Sequence[Sequence[str]]) -> tuple[Ints, list[Texts]]:
-        """Item ids, and for each group of expressions their values joined by `GAP`."""
-        cells = [f"{joined(group)} AS c{place}" for place, group in enumerate(groups)]
-        [(ids, *blobs)] = self.run(
-            f"SELECT group_concat(id), {', '.join(concatenated(f'c{place}') for place in range(len(groups)))}"
-            f" FROM (SELECT id, {', '.join(cells)} FROM items WHERE id {self.filter} ORDER BY id)",
-            self.values,
-        )
-        return numbers(ids), list(map(decoded, blobs))
+    fields: Sequence[str]
+    ids: Ints
+    about: Texts
+    """The values of `ABOUT`, joined by `GAP`."""
+    texts: dict[str, Texts]
 
-    def catalog(self, fields: Sequence[str], chosen: Ints | None = None) -> Catalog:
+    def hashes(self) -> Ints:
+        """One for each track, to tell whether it has changed. They hold within one process."""
+        total = np.zeros(len(self.ids), np.int64)
+        for codes, texts in (self.about, *self.texts.values()):
+            total = total * 1_000_003 + np.fromiter(map(hash, texts), np.int64, len(texts))[codes]
+        return total
+
+    def catalog(self, chosen: Ints | None = None) -> Catalog:
         """`chosen` are the items that `expert_query` matches."""
-        present = {row[1] for row in self.run("PRAGMA table_info(items)", ())}
-        # A library that an older beets last opened has `genre` for `genres`.
-        fixed = {f: f if f in present else f.removesuffix("s") for f in fields if f in Item._fields}
-        context = {f: f for f in CONTEXT_FIELDS if f in present and f not in fields}
-        ids, ((codes, rows), *texts) = self.columns([ABOUT, *([name] for name in (fixed | context).values())])
-        placing = placed([row.split(GAP) for row in rows], codes)
-        stored = dict(zip(fixed | context, texts, strict=True))
-        stored |= self.flexible([*(f for f in fields if f not in fixed), *MARK_FIELDS], ids, placing["album_ids"])
+        ids, stored, fields = self.ids, self.texts, self.fields
         for field in fields:
             refuse_oversized(field, stored[field], ids)
         tags = {field: column(stored[field]) for field in fields}
@@ -89,40 +99,77 @@ class Reader:
         expert = marked & ~by_stamp(stored[REVIEWED], tags, lambda stamp, held: not holds(stamp, held))
         return Catalog(
             ids=ids,
-            **placing,
+            **placed([row.split(GAP) for row in self.about[1]], self.about[0]),
             expert=expert if chosen is None else expert | (np.isin(ids, chosen) & (marked | unmarked)),
             kept=by_stamp(stored[KEPT], tags, holds),
             tags=tags,
             predicted={field: by_stamp(stored[PREDICTED], tags, partial(holds_for, field)) for field in fields},
-            context={field: column(stored[field]) for field in context},
+            context={f: column(stored[f]) for f in CONTEXT_FIELDS if f in stored and f not in fields},
         )
 
-    def flexible(self, fields: Sequence[str], ids: Ints, album_ids: Ints) -> dict[str, Texts]:
-        """Each track's own value, else its album's, else no text."""
-        albums = self.attributes("album_attributes", fields, "IS NOT NULL", [])
-        items = self.attributes("item_attributes", fields, self.filter, self.values)
-        found = {}
-        for field in fields:
-            codes, texts = np.zeros(len(ids), np.int64), [""]
+
+class Reader:
+    def __init__(self, run: Run, fields: Sequence[str]) -> None:
+        self.run, self.fields = run, fields
+        present = {row[1] for row in run("PRAGMA table_info(items)", ())}
+        # A library that an older beets last opened has `genre` for `genres`.
+        self.columns = {f: f if f in present else f.removesuffix("s") for f in fields if f in Item._fields}
+        self.columns |= {f: f for f in CONTEXT_FIELDS if f in present}
+        self.flexible = [*(f for f in fields if f not in self.columns), *MARK_FIELDS]
+
+    def read(self, ids: Ints | None = None) -> Snapshot:
+        pieces = [self.piece(test) for test in id_tests(self.run, ids)] or [self.piece(("IS NULL", []))]
+        if len(pieces) == 1:
+            return pieces[0]
+        return Snapshot(
+            self.fields,
+            np.concatenate([piece.ids for piece in pieces]),
+            merged([piece.about for piece in pieces]),
+            {field: merged([piece.texts[field] for piece in pieces]) for field in pieces[0].texts},
+        )
+
+    def piece(self, id_test: Clause) -> Snapshot:
+        test, values = id_test
+        groups = [ABOUT, *([name] for name in self.columns.values())]
+        cells = [f"{joined(group)} AS c{place}" for place, group in enumerate(groups)]
+        [(item_list, album_list, about, *blobs)] = self.run(
+            "SELECT group_concat(id), group_concat(CAST(ifnull(album_id, 0) AS INTEGER)),"
+            f" {', '.join(concatenated(f'c{place}') for place in range(len(groups)))}"
+            f" FROM (SELECT id, album_id, {', '.join(cells)} FROM items WHERE id {test} ORDER BY id)",
+            values,
+        )
+        ids, album_ids = numbers(item_list), numbers(album_list)
+        texts = dict(zip(self.columns, map(decoded, blobs), strict=True))
+        albums = self.attributes("album_attributes", (IN_LIST, [as_list(np.unique(album_ids))]))
+        items = self.attributes("item_attributes", id_test)
+        # A flexible field has the track's own value, else its album's, else no text.
+        for field in self.flexible:
+            codes, distinct = np.zeros(len(ids), np.int64), [""]
             for table, wanted in ((albums, album_ids), (items, ids)):
                 if field in table:
-                    owners, (value_codes, values) = table[field]
+                    owners, (value_codes, stored) = table[field]
                     order = np.argsort(owners, kind="stable")
                     places, has = find(owners[order], wanted)
-                    codes[has] = value_codes[order][places[has]] + len(texts)
-                    texts += values
-            found[field] = codes, texts
-        return found
+                    codes[has] = value_codes[order][places[has]] + len(distinct)
+                    distinct += stored
+            texts[field] = codes, distinct
+        return Snapshot(self.fields, ids, decoded(about), texts)
 
-    def attributes(
-        self, table: str, fields: Sequence[str], owners: str, values: Sequence[Any]
-    ) -> dict[str, tuple[Ints, Texts]]:
+    def attributes(self, table: str, id_test: Clause) -> dict[str, tuple[Ints, Texts]]:
+        test, values = id_test
         rows = self.run(
             f"SELECT key, group_concat(entity_id), {concatenated(joined(['value']))} FROM {table}"
-            f" WHERE +key {IN_LIST} AND entity_id {owners} GROUP BY key",
-            [as_list(fields), *values],
+            f" WHERE +key {IN_LIST} AND entity_id {test} GROUP BY key",
+            [as_list(self.flexible), *values],
         )
         return {key: (numbers(entities), decoded(blob)) for key, entities, blob in rows}
+
+
+def merged(pieces: Sequence[Texts]) -> Texts:
+    renumbered, distinct = numbered([text for _, texts in pieces for text in texts])
+    starts = np.cumsum([0, *(len(texts) for _, texts in pieces[:-1])])
+    codes = [renumbered[own + start] for (own, _), start in zip(pieces, starts, strict=True)]
+    return np.concatenate(codes), distinct
 
 
 def placed(rows: list[list[str]], codes: Ints) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from beets import config
+from beets.util import normpath, syspath
 
 from ..knowledge.artists import Artists, Reference, shipped_references
 from .cache import cache_folder, load_arrays, save_arrays
@@ -32,7 +33,7 @@ def signature(settings: Settings) -> str:
 
 def reference_paths(settings: Settings) -> list[Path]:
     """As for beets' own settings, a relative path starts at the configuration's folder."""
-    return [Path(config.config_dir(), Path(name).expanduser()) for name in settings.references]
+    return [Path(syspath(normpath(Path(config.config_dir(), Path(name).expanduser())))) for name in settings.references]
 
 
 def file_state(path: Path) -> str:

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 from beets.dbcore import query as queries
+from beets.dbcore.sort import NullSort
 from beets.library import Album, Item, Library, parse_query_parts
 
 from ..errors import UserError
 from ..ragged import Ints
-from .sql import IN_LIST, Clause, as_list, flexible_value, numbers
+from .sql import IN_LIST, Clause, all_numbers, as_list, flexible_value, id_tests, read_ids, read_in_pieces, runner
 
 
 def select(lib: Library, parts: Sequence[str], albums: bool = False, among: Ints | None = None) -> Ints:
@@ -27,18 +28,18 @@ def select(lib: Library, parts: Sequence[str], albums: bool = False, among: Ints
         except queries.InvalidQueryArgumentValueError as error:
             raise queries.InvalidQueryError(list(parts), error) from None
         clause = in_sql(lib, query, model)
+    table, wanted = model._table, None if albums else among
     if clause is None:
-        found = lib.albums(query) if albums else lib.items(limited(query, among))
-        clause = f"{model._table}.id {IN_LIST}", [as_list(match.id for match in found)]
-    join = model.relation_join if query.field_names & model.other_db_fields else ""
-    where, values = clause
+        fetch = lib.albums if albums else lib.items
+        pieces = (fetch(IdQuery(table, test), NullSort()) for test in id_tests(runner(lib), wanted, table))
+        ids = np.sort(np.array([found.id for piece in pieces for found in piece if query.match(found)], np.int64))
+    else:
+        join = model.relation_join if query.field_names & model.other_db_fields else ""
+        statement = f"SELECT group_concat({table}.id) FROM {table} {join} WHERE ({clause[0]}) AND {table}.id"
+        ids = all_numbers(read_in_pieces(lib, statement, clause[1], wanted, table))
     if albums:
-        where, join = f"album_id IN (SELECT albums.id FROM albums {join} WHERE {where})", ""
-    if among is not None:
-        where, values = f"items.id {IN_LIST} AND ({where})", [as_list(among), *values]
-    with lib.transaction() as tx:
-        [(joined,)] = tx.query(f"SELECT group_concat(items.id) FROM items {join} WHERE {where}", values)
-    return np.unique(numbers(joined))
+        ids = read_ids(lib, "id", "album_id", ids)
+    return np.intersect1d(ids, among) if albums and among is not None else ids
 
 
 def select_text(lib: Library, setting: str, text: str, among: Ints | None = None) -> Ints:
@@ -49,11 +50,14 @@ def select_text(lib: Library, setting: str, text: str, among: Ints | None = None
         raise UserError(f"{setting} is not a valid query: {error}") from None
 
 
-def limited(query: queries.Query, among: Ints | None) -> queries.Query:
-    """Narrows a query that beets must answer in Python."""
-    if among is None:
-        return query
-    return queries.AndQuery([queries.InQuery("items.id", among.tolist()), query])
+class IdQuery(queries.TrueQuery):
+    """Matches by one of `id_tests`."""
+
+    def __init__(self, table: str, test: Clause) -> None:
+        self.table, self.test = table, test
+
+    def clause(self) -> Clause:
+        return f"{self.table}.id {self.test[0]}", self.test[1]
 
 
 def in_sql(lib: Library, query: queries.Query, model: type[Item | Album]) -> Clause | None:
@@ -82,16 +86,14 @@ def is_flexible(field: str) -> bool:
 def flexible_clause(lib: Library, query: queries.FieldQuery[Any]) -> Clause:
     """Lets beets match each distinct value once, not each item."""
     field = query.field_name
-    with lib.transaction() as tx:
-        rows = tx.query(
-            "SELECT value FROM item_attributes WHERE key = ? UNION SELECT value FROM album_attributes WHERE key = ?",
-            [field, field],
-        )
+    statement = "SELECT DISTINCT value FROM {} WHERE key = ? AND id"
+    tables = ("item_attributes", "album_attributes")
+    texts = {row[0] for table in tables for row in read_in_pieces(lib, statement.format(table), [field], table=table)}
     probe, matching = Item(), []
     absent_matches = query.match(probe)
-    for (text,) in rows:
+    for text in texts:
         probe[field] = Item._type(field).from_sql(text)
         if isinstance(text, str) and query.match(probe):
             matching.append(text)
-    clause = f"iif({flexible_value()} IS NULL, ?, {flexible_value()} {IN_LIST})"
+    clause = f"CASE WHEN {flexible_value()} IS NULL THEN ? ELSE {flexible_value()} {IN_LIST} END"
     return clause, [field, field, absent_matches, field, field, as_list(matching)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
@@ -14,38 +14,73 @@ from ..judgement import Flag, Judgement
 from ..ragged import Ints, find
 from ..text import printable
 from .fields import EXPERT, FLAG, KEPT, PAPER_SCORE, REVIEWED, SCORE, VERDICT_FIELDS, WHY
-from .sql import IN_LIST, as_list, numbers
+from .reading import Snapshot, read_snapshot
+from .sql import IN_LIST, as_list, atomic, data_version, numbers, write_slices
 from .watching import unwatched
 
 if TYPE_CHECKING:
     from beets.dbcore.db import Transaction
+    from beets.library import Library
+
+    from ..settings import Settings
 
 BULK = 200
-UPSERT = (
-    "INSERT INTO item_attributes (entity_id, key, value) SELECT CAST(key AS INTEGER), ?, value FROM json_each(?)"
-    " WHERE true ON CONFLICT (entity_id, key) DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value"
+"""From so many tracks on, removing the triggers saves more time than it takes."""
+STORE = (
+    "INSERT OR REPLACE INTO item_attributes (entity_id, key, value) SELECT CAST(key AS INTEGER), ?1, value"
+    " FROM json_each(?2) AS new WHERE NOT EXISTS (SELECT 1 FROM item_attributes AS old"
+    " WHERE old.entity_id = CAST(new.key AS INTEGER) AND old.key = ?1 AND old.value = new.value)"
 )
 
 
-def store_verdicts(tx: Transaction, judgement: Judgement, catalog: Catalog) -> None:
-    ids = judgement.ids
-    scored = ~np.isnan(judgement.scores)
+class Changes:
+    """Tells which tracks are no longer as a snapshot has them."""
+
+    def __init__(self, lib: Library, settings: Settings, snapshot: Snapshot) -> None:
+        self.lib, self.settings = lib, settings
+        self.ids, self.hashes = snapshot.ids, snapshot.hashes()
+
+    def split(self, ids: Ints | None = None) -> tuple[Ints, Ints]:
+        """Those of the items, or of all, that are as they were; and those that are changed or new."""
+        now = read_snapshot(self.lib, self.settings, ids)
+        places, same = find(self.ids, now.ids)
+        same[same] = self.hashes[places[same]] == now.hashes()[same]
+        return now.ids[same], now.ids[~same]
+
+
+def store_verdicts(lib: Library, judgement: Judgement, catalog: Catalog, changes: Changes, version: int) -> None:
+    """Leaves out the tracks that have changed since they were read. `version` is the `data_version` before that."""
+    codes = np.array([flag.code for flag in Flag], object)
     score_field, form = (SCORE, "{:.4f}") if judgement.method == "weighted" else (PAPER_SCORE, "{:.0f}")
-    distinct, codes = np.unique(judgement.scores[scored], return_inverse=True)
     whys = {item: printable(doubt.why) for doubt in reversed(judgement.doubts) for item in doubt.ids}
-    texts = {
-        FLAG: (ids, np.array([flag.code for flag in Flag], object)[judgement.flags].tolist()),
-        score_field: (ids[scored], np.array([form.format(s) for s in distinct.tolist()], object)[codes].tolist()),
-        WHY: (np.array(list(whys), np.int64), list(whys.values())),
-    }
-    stored = stored_ids(tx, ids, [*VERDICT_FIELDS, REVIEWED, KEPT])
-    # First, since removing a mark drops the track's verdict.
-    drop_lapsed_marks(tx, catalog, stored)
-    with unwatched(tx) if len(ids) > BULK else nullcontext():
-        for field in VERDICT_FIELDS:
-            owners, values = texts.get(field, (ids[:0], []))
-            delete(tx, without(stored[field], owners), [field])
-            tx.mutate(UPSERT, [field, json.dumps(dict(zip(owners.tolist(), values, strict=True)))])
+    kept, expert = catalog.ids[catalog.kept], catalog.ids[catalog.expert]
+    for piece in write_slices(len(judgement.ids)):
+        ids, scores = judgement.ids[piece], judgement.scores[piece]
+        scored = ~np.isnan(scores)
+        distinct, places = np.unique(scores[scored], return_inverse=True)
+        score_texts = np.array([form.format(score) for score in distinct.tolist()], object)[places]
+        texts = {
+            FLAG: dict(zip(ids.tolist(), codes[judgement.flags[piece]].tolist(), strict=True)),
+            score_field: dict(zip(ids[scored].tolist(), score_texts.tolist(), strict=True)),
+            WHY: {item: whys[item] for item in ids.tolist() if item in whys},
+        }
+        with atomic(lib) as tx:
+            if data_version(lib) != version:
+                ids, _ = changes.split(ids)
+                same = set(ids.tolist())
+                texts = {field: {i: own[i] for i in own if i in same} for field, own in texts.items()}
+            stored = stored_ids(tx, ids, [*VERDICT_FIELDS, REVIEWED, KEPT])
+            # First, since removing a mark drops the track's verdict.
+            drop_lapsed_marks(tx, without(stored[KEPT], kept), without(stored[REVIEWED], expert))
+            with unwatched(tx) if len(ids) > BULK else nullcontext():
+                for field in VERDICT_FIELDS:
+                    replace_field(tx, field, texts.get(field, {}), stored[field])
+
+
+def replace_field(tx: Transaction, field: str, texts: Mapping[int, str], holders: Ints) -> None:
+    """Stores the texts that differ, and removes the field from those of its holders that get none."""
+    delete(tx, np.setdiff1d(holders, np.fromiter(texts, np.int64), assume_unique=True), [field])
+    tx.mutate(STORE, [field, json.dumps(texts)])
 
 
 def stored_ids(tx: Transaction, ids: Ints, fields: list[str]) -> dict[str, Ints]:
@@ -57,18 +92,18 @@ def stored_ids(tx: Transaction, ids: Ints, fields: list[str]) -> dict[str, Ints]
     return dict.fromkeys(fields, ids[:0]) | {field: numbers(joined) for field, joined in rows}
 
 
-def drop_lapsed_marks(tx: Transaction, catalog: Catalog, stored: dict[str, Ints]) -> None:
-    """A review's answer was about tags that the track no longer has."""
-    delete(tx, without(stored[KEPT], catalog.ids[catalog.kept]), [KEPT])
-    lapsed = without(stored[REVIEWED], catalog.ids[catalog.expert])
-    delete(tx, lapsed, [REVIEWED])
+def drop_lapsed_marks(tx: Transaction, kept: Ints, reviewed: Ints) -> None:
+    """Removes review answers that were about tags which the tracks no longer have."""
+    delete(tx, kept, [KEPT])
+    delete(tx, reviewed, [REVIEWED])
     tx.mutate(
-        f"DELETE FROM item_attributes WHERE key = ? AND value = '1' AND entity_id {IN_LIST}", [EXPERT, as_list(lapsed)]
+        f"DELETE FROM item_attributes WHERE key = ? AND value = '1' AND entity_id {IN_LIST}",
+        [EXPERT, as_list(reviewed)],
     )
 
 
-def without(ids: Ints, others: Ints) -> Ints:
-    return ids[~find(np.sort(others), ids)[1]]
+def without(ids: Ints, ascending: Ints) -> Ints:
+    return ids[~find(ascending, ids)[1]]
 
 
 def delete(tx: Transaction, ids: Ints, fields: Sequence[str]) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 from beets.library import Item
 
 from ..configuration import nearest
@@ -14,7 +14,7 @@ from ..errors import UserError
 from ..judgement import Judgement
 from ..tags import MOOD
 from .last_run import files_state, outside_state, recall, remember
-from .sql import atomic
+from .sql import data_version
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -29,34 +29,22 @@ Step = Callable[[str], object]
 def verify(
     lib: Library, settings: Settings, store: bool = True, other: Catalog | None = None, step: Step = str
 ) -> Judgement:
-    """`other` is a library whose experts stand in for ours. `step` hears of each stage as it begins."""
+    """`other` is a library whose experts stand in for ours. `step` is called with the name of each stage."""
     outside = outside_state(lib, settings)
     if other is None and (remembered := recall(lib, outside + files_state(lib))):
         return remembered
-    # If another program writes while we learn, learn again, and this time hold it off.
-    for locked in (False, True):
-        version = data_version(lib)
-        with atomic(lib) if locked else nullcontext():
-            judgement, stored = judge_afresh(lib, settings, store, other, step, None if locked else version)
-        if stored or not store:
-            break
-    state = outside + files_state(lib)
-    if store and other is None and data_version(lib) == version:
-        remember(lib, judgement, state)
-    return judgement
-
-
-def judge_afresh(
-    lib: Library, settings: Settings, store: bool, other: Catalog | None, step: Step, version: int | None
-) -> tuple[Judgement, bool]:
-    """Also tells whether the verdicts were stored, which they are not if the database has left `version`."""
+    # Imported here, so that a rerun on an unchanged library does not load them.
     from .borrowing import with_experts_from
+    from .checking import Checker
     from .models import Stored, learn_method, save_model, sound_of
-    from .reading import read_catalog
-    from .verdict_store import store_verdicts
+    from .reading import expert_query_ids, read_snapshot
+    from .verdict_store import Changes, store_verdicts
 
     step("Reading")
-    catalog = read_catalog(lib, settings)
+    version = data_version(lib)
+    snapshot = read_snapshot(lib, settings)
+    catalog, changes = snapshot.catalog(expert_query_ids(lib, settings)), Changes(lib, settings, snapshot)
+    del snapshot
     require_tags(catalog)
     step("Learning")
     joint = catalog if other is None else with_experts_from(catalog, other)
@@ -66,15 +54,24 @@ def judge_afresh(
     if other is not None:
         judgement = replace(judgement, basis=f"Both libraries, on the tags that they share. {judgement.basis}")
     if not store:
-        return judgement, False
+        return judgement
     step("Storing")
-    with atomic(lib) as tx:
-        if version not in (None, data_version(lib)):
-            return judgement, False
-        store_verdicts(tx, judgement, catalog)
+    model = Stored(method, len(catalog))
     if other is None:
-        save_model(lib, settings, Stored(method, len(catalog)))
-    return judgement, True
+        # First, so that a command that edits tracks meanwhile judges them by it.
+        save_model(lib, settings, model)
+    store_verdicts(lib, judgement, catalog, changes, version)
+    state = outside + files_state(lib)
+    if data_version(lib) != version:
+        # Another program wrote meanwhile. What it changed is judged again, with its artists' other tracks.
+        same, changed = changes.split()
+        artists = np.unique(catalog.artist[~np.isin(catalog.ids, same)])
+        affected = np.union1d(changed, catalog.ids[np.isin(catalog.artist, artists)])
+        if len(affected):
+            Checker(lib, settings, model if other is None else None).refresh(affected)
+    elif other is None:
+        remember(lib, judgement, state)
+    return judgement
 
 
 def current_method(lib: Library, settings: Settings, catalog: Catalog) -> Method:
@@ -99,9 +96,3 @@ def require_tags(catalog: Catalog) -> None:
             f"no track has {' or '.join(catalog.tags)}, so there is nothing to check."
             " Tag some first, for instance with the lastgenre plugin, or change tagverify.fields."
         )
-
-
-def data_version(lib: Library) -> int:
-    """Changes when any other connection commits."""
-    with lib.transaction() as tx:
-        return int(tx.query("PRAGMA data_version")[0][0])

@@ -1,14 +1,14 @@
 """Notices changed tags, and drops their verdicts in the same transaction.
 
-beets' `database_change` event does not say what changed, so SQLite's own triggers tell. They are temporary:
-they live in this process's connections, and leave nothing in the database.
+Public events cannot do this: `database_change` comes after the commit, and names neither the changed fields nor
+the former artist. So SQLite triggers do. They are temporary, and leave nothing in the database.
 """
 
 from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from beets.library import Item
@@ -28,21 +28,26 @@ class Watcher:
         """The values of `CREDIT_SQL` that items had before they changed or went."""
         self.triggers = triggers(fields)
         self.watch(lib._connection())
-        # beets opens a connection for each thread, and has no event for that.
-        connect = lib._create_connection
-        lib._create_connection = lambda: self.watch(connect())  # type: ignore[method-assign]
+        add_functions = lib.add_functions
 
-    def watch(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+        def prepare(conn: sqlite3.Connection) -> None:
+            add_functions(conn)
+            with suppress(sqlite3.Error):  # beets' own first statement will report it
+                self.watch(conn)
+
+        # beets opens a connection for each thread, and has no event for that. It calls this method for each.
+        lib.add_functions = prepare  # type: ignore[method-assign]
+
+    def watch(self, connection: sqlite3.Connection) -> None:
         connection.create_function("tagverify_changed", 1, self.changed.add)
         connection.create_function("tagverify_left", 1, self.left.add)
         for number, trigger in enumerate(self.triggers):
             connection.execute(f"CREATE TEMP TRIGGER IF NOT EXISTS tagverify_{number} {trigger}")
-        return connection
 
 
 @contextmanager
 def unwatched(tx: Transaction) -> Iterator[None]:
-    """Sets the triggers aside, as even idle ones double the time of a bulk write. Use it inside `atomic`."""
+    """Removes the triggers for a while, as even idle ones double the time of a bulk write. Use it inside `atomic`."""
     found = tx.query("SELECT name, sql FROM sqlite_temp_master WHERE type = 'trigger' AND name GLOB 'tagverify_*'")
     for name, _ in found:
         tx.mutate(f"DROP TRIGGER temp.{name}")

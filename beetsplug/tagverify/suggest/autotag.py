@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,18 +15,22 @@ from ..audio.recipe import MissingExtra
 from ..edit.changes import TagEditor
 from ..edit.committing import Skip
 from ..edit.predictions import Predictions
+from ..judgement import Flag
 from ..library.audio_analysis import Analyser, Progress
 from ..library.audio_features import recipe_of
 from ..library.cache import GROWTH_BEFORE_RELEARNING
+from ..library.models import learn_method, sound_of
 from ..library.neighbourhood import Neighbourhood
 from ..library.reading import read_catalog
-from ..ragged import Ints
-from .suggester import Suggester, doubted, examples_to_analyse, fillable_fields, gaps
+from ..ragged import Ints, Mask
+from .suggester import Suggester, examples_to_analyse, fillable_fields, gaps
 from .training import training_tracks
 
 if TYPE_CHECKING:
     from beets.library import Item, Library
 
+    from ..catalog import Catalog
+    from ..library.models import Method
     from ..settings import Settings
 
 
@@ -37,14 +42,15 @@ class AutoTagger:
 
     def __init__(self, lib: Library, settings: Settings, tell: Callable[[str], None], progress: Progress) -> None:
         """`tell` gets lines for the user, which hold tags and file names as they are."""
-        self.lib, self.settings, self.tell = lib, settings, tell
+        self.lib, self.settings, self.tell = lib, replace(settings, method="weighted"), tell
         self.analyser: Analyser | None = Analyser(lib, self.on_skip, progress)
         self.editor = TagEditor(lib, "import", ui.should_write(), lambda skip: tell(str(skip)))
         self.suggester: Suggester | None = None
+        self.detector: Method | None = None
         self.learned_from = 0
         self.imported_since = 0
         self.unannounced: set[int] = set()
-        """The items in hand, until they are reported as unusable."""
+        """The items being imported, until they are reported as unusable."""
 
     @cached_property
     def neighbourhood(self) -> Neighbourhood:
@@ -62,7 +68,7 @@ class AutoTagger:
             return
         suggester = self.learn(fields)
         catalog = read_catalog(self.lib, self.settings, around)
-        sources = suggester.sources_for(catalog, doubted(self.lib, catalog))
+        sources = suggester.sources_for(catalog, self.doubted(catalog))
         proposals: dict[int, dict[str, Iterable[str]]] = defaultdict(dict)
         for field, rows in gaps(catalog, fields, ids).items():
             for row, suggestion in zip(rows, suggester.suggest(sources, field, rows), strict=True):
@@ -71,8 +77,9 @@ class AutoTagger:
         changes = list(Predictions(self.lib, catalog).changes(proposals.items()))
         self.editor.apply(changes)
         stored = [change for change in changes if change.id in self.editor.outcome.changed]
-        for change in stored:
-            by_id[change.id].load()
+        if stored:  # the importer goes on with these objects, and a new tag may have moved the whole album
+            for item in by_id.values():
+                item.load()
         counts = Counter(tag for change in stored for tags in change.new.values() for tag in tags)
         if counts:
             tags = ", ".join(f"{tag} ({count} of {len(ids)})" for tag, count in counts.most_common())
@@ -83,7 +90,9 @@ class AutoTagger:
         if self.suggester and not outgrown and self.suggester.training.keys() >= set(fields):
             return self.suggester
         catalog = read_catalog(self.lib, self.settings)
-        self.learned_from, self.imported_since, doubts = len(catalog), 0, doubted(self.lib, catalog)
+        if any(column.filled.any() for column in catalog.tags.values()):
+            self.detector = learn_method(self.lib, catalog, self.settings, sound_of(self.lib, self.settings, catalog))
+        self.learned_from, self.imported_since, doubts = len(catalog), 0, self.doubted(catalog)
         training = {
             field: training_tracks(catalog, field, doubts)
             for field in (*fields, *(self.suggester.training if self.suggester else ()))
@@ -93,16 +102,23 @@ class AutoTagger:
         self.suggester = Suggester(self.lib, self.settings, catalog, training, doubts)
         return self.suggester
 
+    def doubted(self, catalog: Catalog) -> Mask:
+        """Judged afresh, as by `tagsuggest`, since the library may never have been verified."""
+        if not self.detector:
+            return np.zeros(len(catalog), bool)
+        judgement = self.detector.judge(catalog, sound_of(self.lib, self.settings, catalog))
+        return np.isin(catalog.ids, judgement.ids[judgement.flags >= Flag.GTA])
+
     def analyse(self, ids: Ints) -> None:
         try:
             if self.analyser and len(ids):
                 self.analyser.analyse(ids, [recipe_of(self.settings.audio)])
         except MissingExtra as missing:
             self.analyser = None
-            self.tell(f"audio.auto goes by the rules alone: {missing}")
+            self.tell(f"audio.auto goes on without the sound: {missing}")
 
     def on_skip(self, skipped: Skip) -> None:
-        """An import is no place to list the faults of the files that were there before."""
+        """Names only the files that are being imported, each once."""
         if skipped.id in self.unannounced:
             self.unannounced.remove(skipped.id)
             self.tell(str(skipped))

@@ -15,11 +15,8 @@ from ..detect.context import AudioPredictions, Context
 from ..detect.faults import FaultFinder
 from ..detect.sources import Sources
 from ..detect.table import TagTable
-from ..judgement import Flag
 from ..library.audio_features import cached_features, cached_ids
-from ..library.fields import FLAG
 from ..library.references import known_artists
-from ..library.sql import IN_LIST, as_list, numbers
 from ..ragged import Floats, Ints, Mask, batches
 from ..tags import GENRES, MOOD
 from .audio_models import fit_audio, groups_of
@@ -64,17 +61,6 @@ def gaps(catalog: Catalog, fields: Sequence[str], ids: Ints) -> dict[str, Ints]:
     """By field, the rows of those items that lack it. A field that none lacks is left out."""
     rows = catalog.rows_of(ids)
     return {field: empty for field in fields if len(empty := rows[~catalog.tags[field].filled[rows]])}
-
-
-def doubted(lib: Library, catalog: Catalog) -> Mask:
-    """By the stored verdicts."""
-    with lib.transaction() as tx:
-        [(ids,)] = tx.query(
-            "SELECT group_concat(entity_id) FROM item_attributes"
-            f" WHERE entity_id {IN_LIST} AND key = ? AND value IN (?, ?)",
-            [as_list(catalog.ids), FLAG, Flag.PTA.code, Flag.GTA.code],
-        )
-    return np.isin(catalog.ids, numbers(ids))
 
 
 def examples_to_analyse(catalog: Catalog, training: TrainingTracks) -> Ints:

@@ -13,18 +13,18 @@ from .store import Store
 
 
 class Request(NamedTuple):
-    path: bytes
+    path: str
     recipes: Sequence[Recipe]
     store: Store
 
 
-class Heard(NamedTuple):
+class Extracted(NamedTuple):
     digest: str
     features: dict[Recipe, Floats]
     """Only those that the store lacks."""
 
 
-def listen(request: Request) -> Heard | Failure:
+def extract(request: Request) -> Extracted | Failure:
     try:
         # Imported here, so that the process which hands out the jobs never loads them.
         from .decoding import read_excerpts
@@ -35,6 +35,6 @@ def listen(request: Request) -> Heard | Failure:
         excerpts = read_excerpts(request.path)
         digest = sha256(excerpts.tobytes()).hexdigest()[:24]
         recipes = [recipe for recipe in request.recipes if not request.store.described(recipe, [digest])]
-        return Heard(digest, dict(zip(recipes, describe(excerpts, recipes), strict=True)))
+        return Extracted(digest, dict(zip(recipes, describe(excerpts, recipes), strict=True)))
     except Unusable as problem:
         return Failure(str(problem))
