@@ -46,7 +46,7 @@ def test_smart_playlists_follow_verifying_edits_and_imports(beet, wrong):
     ]
     beet.configure(
         plugins=["smartplaylist", "tagverify"],
-        smartplaylist={"playlist_dir": str(beet.home), "playlists": [*lists, {"name": "other.m3u", "query": "Folk"}]},
+        smartplaylist={"playlist_dir": ".", "playlists": [*lists, {"name": "other.m3u", "query": "Folk"}]},
     )
 
     def lengths():

@@ -13,6 +13,7 @@ from .errors import UserError
 from .library.fields import VERDICT_FIELDS
 from .library.watching import Watcher
 from .settings import Settings
+from .tags import MOOD
 
 if TYPE_CHECKING:
     from beets.importer import ImportSession, ImportTask
@@ -53,8 +54,8 @@ class Hooks:
         self.unreported: set[int] = set()
         """Those of the checked items that no warning has named."""
         self.warned: set[str] = set()
-        self.writing: set[bytes] = set()
-        """Items' own files that beets has been given a mood for."""
+        self.after_writing: dict[bytes, Callable[[Item], None]] = {}
+        """By path, what records the file's new mood once the write has succeeded."""
         self.revision = 0
         """The library's count of writes when it was opened."""
 
@@ -150,21 +151,22 @@ class Hooks:
 
     @hook("writing the mood")
     def write(self, /, item: Item, path: bytes, tags: dict[str, Any], **_: object) -> None:
-        # tagfix sends this event with only the tags that it changes, and another plugin may have registered `mood`.
-        if tags.keys() >= Item._media_fields and "mood" not in Item._media_fields:
-            from .edit.moods import add_mood
+        from .edit.moods import add_mood, note_mended, note_written
 
+        self.after_writing.pop(path, None)
+        if MOOD in Item._media_fields:  # another plugin has registered it
+            return
+        if tags.keys() >= Item._media_fields:
             add_mood(item, path, tags)
             if path == item.path:
-                self.writing.add(path)
+                self.after_writing[path] = note_written
+        elif MOOD in tags:  # this plugin sends the event with only the tags that it changes
+            self.after_writing[path] = note_mended
 
     @hook("writing the mood")
     def after_write(self, /, item: Item, path: bytes, **_: object) -> None:
-        if path in self.writing:
-            from .edit.moods import note_written
-
-            self.writing.discard(path)
-            note_written(item)
+        if note := self.after_writing.pop(path, None):
+            note(item)
 
     def cli_exit(self, **_: object) -> None:
         self.judge_changed()

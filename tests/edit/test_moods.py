@@ -148,3 +148,11 @@ def test_zero_and_importadded_work_beside_a_mood(beet, warm):
     beet.run("modify", "-yM", "mood=Dark")
     assert (mood_in(warm), MediaFile(warm).genres) == (["Dark"], None)
     assert warm.stat().st_mtime == 1000000000
+
+
+def test_a_mended_mood_can_be_set_back(beet, warm):
+    beet.run("tagfix", "--merge", "Warm=Calm", "--yes")
+    assert mood_in(warm) == ["Calm"]
+    beet.run("modify", "-yMW", "mood=Warm")
+    beet.run("write", "-f")
+    assert mood_in(warm) == ["Warm"]

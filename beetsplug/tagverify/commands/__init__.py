@@ -82,7 +82,7 @@ class Command(ui.Subcommand):
             raise exceptions.UserError(printable(str(error))) from None
         finally:
             ticker.stop()
-            # beets skips this event after an error, but mpdupdate and its like must hear of what did change.
+            # beets skips this event after an error, but mpdupdate and its like must learn of what did change.
             if status:
                 plugins.send("cli_exit", lib=lib)
         if status:

@@ -81,7 +81,7 @@ def add_mood(item: Item, path: bytes, tags: dict[str, Any]) -> None:
         in_file = _file_mood(_path(item))
     if own:
         # If only the file has changed since the two last agreed, that edit stays.
-        wanted = in_file if in_file and own == _text(split_stored(last)) else own
+        wanted = in_file if in_file and not edited and own == _text(split_stored(last)) else own
     else:
         wanted = "" if edited or in_file == _text(split_stored(last)) else in_file
     if wanted != in_file or (is_copy and wanted):
@@ -94,6 +94,13 @@ def note_written(item: Item) -> None:
         item[FILE_MOOD] = own
     elif item.get(FILE_MOOD, with_album=False) is not None:
         del item[FILE_MOOD]
+
+
+def note_mended(item: Item) -> None:
+    """After this plugin has written a mood to the item's file. That item is not stored."""
+    with atomic(item.db) as tx:
+        statement = "UPDATE item_attributes SET value = ? WHERE entity_id = ? AND key = ?"
+        tx.mutate(statement, [own_mood(item), item.id, FILE_MOOD])
 
 
 def own_mood(item: Item) -> str:

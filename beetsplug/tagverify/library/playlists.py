@@ -35,6 +35,8 @@ def update_playlists(lib: Library) -> None:
     # A copy, so that the plugin's own list of playlists to rewrite stays as it is.
     [command] = copy.copy(loaded).commands()
     options, names = command.parse_args(["--", *ours])
+    # Resolved here, or the command would take a relative folder to start at the working directory.
+    options.playlist_dir = folder = loaded.config["playlist_dir"].as_filename()
     log = logging.getLogger("beets.smartplaylist")
     log.setLevel(logging.WARNING)
     try:
@@ -42,7 +44,6 @@ def update_playlists(lib: Library) -> None:
     finally:
         log.setLevel(logging.NOTSET)
     # smartplaylist leaves the old file in place of an empty playlist. Several entries may share a file.
-    folder = loaded.config["playlist_dir"].as_filename()
     for name in ours:
         path = syspath(os.path.normpath(os.path.join(folder, sanitize_path(name, lib.replacements))))
         if os.path.isfile(path) and not any(has_tracks(lib, entry) for entry in entries if entry["name"] == name):

@@ -35,6 +35,11 @@ class Mark(types.Boolean):
         return is_yes(value)
 
 
+def among(outer: str, column: str, select: str, by_row: bool) -> str:
+    """Tests whether `select` gives the outer id. `by_row` is slower for a whole table, and quicker for a piece."""
+    return f"EXISTS ({select} AND {column} = {outer})" if by_row else f"{outer} IN ({select})"
+
+
 class AttributeQuery(query.FieldQuery[str]):
     """Matches the items whose own value passes a test, or the albums that have such an item."""
 
@@ -46,16 +51,17 @@ class AttributeQuery(query.FieldQuery[str]):
     def accepts(self, item: Any) -> bool:
         raise NotImplementedError
 
-    def item_clause(self, table: str) -> Clause:
+    def item_clause(self, table: str, by_row: bool) -> Clause:
         test, values = self.value_clause()
-        own = f"SELECT 1 FROM item_attributes WHERE entity_id = {table}.id AND key = ?"
-        return f"EXISTS ({own} AND {test})", [self.field_name, *values]
+        passing = f"SELECT entity_id FROM item_attributes WHERE key = ? AND {test}"
+        return among(f"{table}.id", "entity_id", passing, by_row), [self.field_name, *values]
 
-    def clause(self) -> Clause:
+    def clause(self, by_row: bool = False) -> Clause:
         if not self.albums:
-            return self.item_clause("items")
-        test, values = self.item_clause("track")
-        return f"EXISTS (SELECT 1 FROM items track WHERE album_id = albums.id AND {test})", values
+            return self.item_clause("items", by_row)
+        test, values = self.item_clause("track", by_row)
+        passing = f"SELECT album_id FROM items track WHERE album_id AND {test}"
+        return among("albums.id", "album_id", passing, by_row), values
 
     def match(self, obj: Any) -> bool:
         return any(map(self.accepts, obj.items())) if isinstance(obj, Album) else self.accepts(obj)
@@ -107,7 +113,7 @@ class ExpertQuery(AttributeQuery):
             raise query.InvalidQueryArgumentValueError(pattern, "1 or 0")
         self.wanted = pattern.strip().lower() not in NO
 
-    def item_clause(self, table: str) -> Clause:
+    def item_clause(self, table: str, by_row: bool) -> Clause:
         marked = f"lower(trim(ifnull({flexible_value(table)}, ''))) IN ({', '.join('?' * len(YES))})"
         return f"({marked}) = ?", [EXPERT, EXPERT, *YES, self.wanted]
 

@@ -13,6 +13,7 @@ from beets.library import Album, Item, Library, parse_query_parts
 
 from ..errors import UserError
 from ..ragged import Ints
+from .queries import AttributeQuery
 from .sql import IN_LIST, Clause, all_numbers, as_list, flexible_value, id_tests, read_ids, read_in_pieces, runner
 
 
@@ -62,9 +63,8 @@ class IdQuery(queries.TrueQuery):
 
 def in_sql(lib: Library, query: queries.Query, model: type[Item | Album]) -> Clause | None:
     """The query as SQL, flexible fields included. None if it needs a computed field."""
-    where, values = query.clause()
-    if where:
-        return where, list(values)
+    if isinstance(query, AttributeQuery):
+        return query.clause(by_row=True)
     if isinstance(query, queries.NotQuery):
         inner = in_sql(lib, query.subquery, model)
         return inner and (f"NOT ({inner[0]})", inner[1])
@@ -74,6 +74,9 @@ def in_sql(lib: Library, query: queries.Query, model: type[Item | Album]) -> Cla
             return None
         joiner = " AND " if isinstance(query, queries.AndQuery) else " OR "
         return joiner.join(f"({where})" for where, _ in clauses), [v for _, values in clauses for v in values]
+    where, values = query.clause()
+    if where:
+        return where, list(values)
     if model is Item and isinstance(query, queries.FieldQuery) and is_flexible(query.field_name):
         return flexible_clause(lib, query)
     return None
