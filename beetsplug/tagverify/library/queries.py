@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from beets.dbcore import query, types
-from beets.library import Album
+from beets.library import Album, Item
 
 from .fields import EXPERT, FLAG, PAPER_SCORE, SCORE, WHY
 from .sql import Clause, flexible_value
@@ -35,6 +35,11 @@ class Mark(types.Boolean):
         return is_yes(value)
 
 
+def among(outer: str, column: str, select: str, by_row: bool) -> str:
+    """Tests whether `select` gives the outer id. `by_row` is slower for a whole table, and quicker for a piece."""
+    return f"EXISTS ({select} AND {column} = {outer})" if by_row else f"{outer} IN ({select})"
+
+
 class AttributeQuery(query.FieldQuery[str]):
     """Matches the items whose own value passes a test, or the albums that have such an item."""
 
@@ -46,18 +51,17 @@ class AttributeQuery(query.FieldQuery[str]):
     def accepts(self, item: Any) -> bool:
         raise NotImplementedError
 
-    def item_clause(self, table: str) -> Clause:
+    def item_clause(self, table: str, by_row: bool) -> Clause:
         test, values = self.value_clause()
-        return f"{table}.id IN (SELECT entity_id FROM item_attributes WHERE key = ? AND {test})", [
-            self.field_name,
-            *values,
-        ]
+        passing = f"SELECT entity_id FROM item_attributes WHERE key = ? AND {test}"
+        return among(f"{table}.id", "entity_id", passing, by_row), [self.field_name, *values]
 
-    def clause(self) -> Clause:
+    def clause(self, by_row: bool = False) -> Clause:
         if not self.albums:
-            return self.item_clause("items")
-        test, values = self.item_clause("track")
-        return f"albums.id IN (SELECT album_id FROM items track WHERE album_id AND {test})", values
+            return self.item_clause("items", by_row)
+        test, values = self.item_clause("track", by_row)
+        passing = f"SELECT album_id FROM items track WHERE album_id AND {test}"
+        return among("albums.id", "album_id", passing, by_row), values
 
     def match(self, obj: Any) -> bool:
         return any(map(self.accepts, obj.items())) if isinstance(obj, Album) else self.accepts(obj)
@@ -109,12 +113,38 @@ class ExpertQuery(AttributeQuery):
             raise query.InvalidQueryArgumentValueError(pattern, "1 or 0")
         self.wanted = pattern.strip().lower() not in NO
 
-    def item_clause(self, table: str) -> Clause:
+    def item_clause(self, table: str, by_row: bool) -> Clause:
         marked = f"lower(trim(ifnull({flexible_value(table)}, ''))) IN ({', '.join('?' * len(YES))})"
         return f"({marked}) = ?", [EXPERT, EXPERT, *YES, self.wanted]
 
     def accepts(self, item: Any) -> bool:
         return is_yes(item.get(EXPERT)) == self.wanted
+
+
+class AnyTrackQuery(query.FieldQuery[str]):
+    """Matches the albums that have a track which another query matches."""
+
+    def __init__(self, tracks: query.FieldQuery[Any]) -> None:
+        super().__init__(tracks.field_name, repr(tracks), fast=False)
+        self.tracks = tracks
+
+    def match(self, obj: Any) -> bool:
+        return any(map(self.tracks.match, obj.items()))
+
+
+def extend_album_queries() -> None:
+    """Makes `-a tagverify:=pta` and `-a tagverify_why::regex` look at the albums' tracks.
+
+    A prefix overrides a field's own query class, and beets gives plugins no way to prevent that.
+    """
+    usual = Album.field_query
+
+    def field_query(field: str, pattern: str, query_cls: query.FieldQueryType) -> query.FieldQuery[Any]:
+        if field in ALBUM_QUERIES and query_cls is not ALBUM_QUERIES[field]:
+            return AnyTrackQuery(Item.field_query(field, pattern, query_cls))
+        return usual(field, pattern, query_cls)
+
+    Album.field_query = staticmethod(field_query)  # type: ignore[method-assign]
 
 
 ITEM_TYPES = {SCORE: types.Float(digits=4), PAPER_SCORE: types.INTEGER, EXPERT: Mark()}
