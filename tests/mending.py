@@ -16,7 +16,7 @@ class Spy(BeetsPlugin):
         self.seen = []
         # A process started in the background inherits an order to ignore Ctrl-C.
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        for event in ("write", "after_write", "database_change"):
+        for event in ("write", "after_write", "database_change", "before_item_moved", "item_moved"):
             self.register_listener(event, lambda event=event, **given: self.hear(event, given))
 
     def hear(self, event, given):

@@ -103,6 +103,23 @@ def test_spelling_answers_are_saved_and_remembered(beet):
     assert "ska -> Ska" in beet.run("tagfix", "-p").stdout
 
 
+def test_a_spelling_that_the_user_chose_outranks_the_standard(beet):
+    beet.add(singles(["Hardcore"], ["Hardcore"]))
+    beet.run("tagfix", "-yW", "--merge", "Hardcore=Hard Core")
+    beet.add(singles(["Hardcore"]))
+    beet.run("tagfix", "-yW")
+    assert stored(beet) == ["Hard Core"] * 3
+
+
+def test_enter_changes_nothing_that_is_not_sure(beet):
+    odd = [["Jazz", "140"], ["Jazz ★★★★★"], ["Other"], ["Reggea"]]
+    beet.add([*(t for n, g in enumerate(odd) for t in album("Jazz Band 1", f"Odd {n}", *g, tracks=1)), *tidy_tracks()])
+    before = stored(beet)
+    assert "Other -> Jazz" in beet.run("tagfix", "-W", stdin="\n" * 20).stdout
+    beet.run("tagfix", "-W", "--merge", "Other=", stdin="\nn\n")
+    assert stored(beet) == before
+
+
 def test_review_in_a_terminal(beet):
     odd = [
         *album("Jazz Band 1", "First", "Unknown", tracks=2),
@@ -206,6 +223,34 @@ def test_undo_gives_the_file_and_the_database_each_its_own_old_value(beet):
     assert stored(beet) == in_files(paths) == ["Pop"]
     beet.run("tagundo", "-y")
     assert (stored(beet), in_files(paths)) == (["Rock"], ["Ska"])
+
+
+def test_an_unwritten_edit_is_mended_beside_importadded(beet):
+    beet.configure(plugins=["tagverify", "importadded"])
+    source = write_audio(beet.home / "in" / "a.flac", genres=["Ska"], title="Tune")
+    os.utime(source, (1e9, 1e9))
+    beet.run("import", "-As", source)
+    beet.run("modify", "-yW", "genres=Rock")
+    beet.run(*MERGE)
+    assert stored(beet) == in_files((beet.home / "music").rglob("*.flac")) == ["Pop"]
+
+
+def test_a_damaged_lock_file_blocks_nothing(beet):
+    beet.add(singles(["Rock"]))
+    (folder := beet.home / "library.db.tagverify").mkdir()
+    (folder / "changes.lock").write_bytes(b"not a database" * 100)
+    beet.run(*MERGE, "-W")
+    assert stored(beet) == ["Pop"]
+
+
+def test_two_tracks_that_are_one_file_are_both_mended(beet):
+    paths = import_album(beet, ["Rock"] * 2)
+    paths[1].unlink()
+    paths[1].hardlink_to(paths[0])
+    beet.run(*MERGE)
+    assert stored(beet) == in_files(paths) == ["Pop"] * 2
+    beet.run("tagundo", "-y")
+    assert stored(beet) == in_files(paths) == ["Rock"] * 2
 
 
 def test_two_genres_survive_in_id3v23(beet):

@@ -55,7 +55,9 @@ def test_later_edits_stand_and_a_locked_file_is_tried_again(beet):
     media.save()
     paths[2].chmod(0o444)
 
-    assert beet.run("tagundo", "-y", status=1).stderr.count("skipped") == 3
+    errors = beet.run("tagundo", "-y", status=1).stderr
+    assert errors.count("skipped") == 3
+    assert "genres stays Ska, and was Rock" in errors
     assert (stored(beet), in_files(paths)) == (["Ska", "Pop", "Pop", "Rock"], ["Ska", "Dub", "Pop", "Rock"])
     paths[2].chmod(0o644)
     beet.run("tagundo", "-y", status=1)
@@ -82,6 +84,33 @@ def test_a_stopped_fix_can_be_undone_or_finished(beet, event, stop, then, genre)
     beet.run(*then)
     assert stored(beet) == in_files(paths) == [genre] * 5
     assert beet.sql("SELECT genres FROM albums") == [(genre,)]
+
+
+@pytest.mark.parametrize("flags", ["-ACW", "-ACw"])
+@pytest.mark.parametrize("event", ["write", "after_write"])
+def test_undo_after_a_kill_and_an_update(beet, event, flags):
+    genres = [*["Rock"] * 5, *["Jazz"] * (flags == "-ACw")]
+    paths = import_album(beet, genres, flags=flags)
+    # As if the import were long ago, since beets compares whole seconds.
+    for path in paths:
+        os.utime(path, (1e9, 1e9))
+    beet.sql("UPDATE items SET mtime = 1e9 WHERE mtime")
+    spy(beet, event, signal.SIGKILL)
+    beet.run(*MERGE, status=-signal.SIGKILL)
+    spy(beet)
+    beet.run("update", "-M")
+    beet.run("tagundo", "-y")
+    assert stored(beet) == in_files(paths) == genres
+    assert beet.sql("SELECT genres FROM albums") == [("Rock",)]
+
+
+def test_undo_restores_files_that_beets_wrote_later(beet):
+    paths = import_album(beet, ["Rock", "Rock", "Pop"])
+    beet.run("modify", "-yWM", "track:3", "genres=Rock")
+    beet.run(*MERGE, "-W")
+    beet.run("write", "track:1")
+    assert "wrote 1 file" in beet.run("tagundo", "-y").stdout
+    assert (stored(beet), in_files(paths)) == (["Rock"] * 3, ["Rock", "Rock", "Pop"])
 
 
 def test_a_killed_undo_can_be_finished(beet):

@@ -45,6 +45,8 @@ def in_tidy_library(values, **options):
         (["Ballads"], ["Ballad"]),
         (["(17)", "rock", ""], ["Rock"]),
         (["(13)(8)"], ["Pop", "Jazz"]),
+        (["(17)Rock"], ["Rock"]),
+        (["Punk;77"], ["Punk", "77"]),
         (["pop;Zeuhl"], ["Pop", "Zeuhl"]),
         (["Viking  Metal"], ["Viking Metal"]),
     ],
@@ -59,6 +61,16 @@ def test_sure_mends(values, wanted):
         (["Rock/pop"], ["Rock", "Pop"]),
         (["Epic, Drama"], ["Epic Drama"]),
         (["Blue"], ["Blues"]),
+        (["Dubstep", "140"], ["Dubstep", "Contemporary Christian"]),
+        (["17"], ["Rock"]),
+        (["80"], ["80"]),
+        (["(01) Rock"], ["Classic Rock", "Rock"]),
+        (["Punk;(77)"], ["Punk", "Musical"]),
+        (["Rock ★★★★★"], ["Rock"]),
+        (["Rock?"], ["Rock"]),
+        (["Rock 🔥"], ["Rock"]),
+        (["[Rock]"], ["Rock"]),
+        (["_Rock"], ["Rock"]),
         (["Classics"], ["Classic"]),
         (["Pop", "Folk", "World", "& Country"], ["Pop", "Folk, World, & Country"]),
         (["Rock (Hard", "Soft)"], ["Rock (Hard, Soft)"]),
@@ -77,6 +89,24 @@ def test_what_is_not_sure_is_at_most_offered(values, offered):
 def test_an_experts_spelling_wins():
     assert in_tidy_library(["Post Punk"], experts=[0]) == ["Post Punk"]
     assert mended([["Idm"], ["IDM"], ["IDM"]], experts=[0]) == [["Idm"]] * 3
+
+
+@pytest.mark.parametrize(
+    ("common", "rare", "winner"),
+    [
+        ("Hard Core", "Hardcore", "Hardcore"),
+        ("JPop", "J-Pop", "J-Pop"),
+        ("Post Rock", "Post-Rock", "Post-Rock"),
+        ("Forro", "Forró", "Forró"),
+        ("Soundtracks", "Soundtrack", "Soundtrack"),
+        ("Hip-Hop", "Hip Hop", "Hip-Hop"),
+        ("Drum and Bass", "Drum & Bass", "Drum and Bass"),
+        ("jazz", "Jazz", "jazz"),
+    ],
+)
+def test_the_standard_spelling_wins_and_else_the_commoner(common, rare, winner):
+    assert mended([[common], [common], [rare]]) == [[winner]] * 3
+    assert mended([[common], [common], [rare]], experts=[0]) == [[common]] * 3
 
 
 def test_plural_moods_are_not_merged_unasked():
@@ -129,3 +159,9 @@ def test_merges(merges, values, wanted):
 def test_bad_merges_are_refused(merges):
     with pytest.raises(UserError):
         parse_merges(merges)
+
+
+@pytest.mark.parametrize("text", ["Rock=>Pop", "Rock ==> Pop", "Rock==Pop", "Rock := Pop"])
+def test_an_arrow_in_a_merge_is_no_part_of_a_tag(text):
+    with pytest.raises(UserError, match="Did you mean 'Rock=Pop'"):
+        parse_merges([text])

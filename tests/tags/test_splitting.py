@@ -10,7 +10,7 @@ from beetsplug.tagverify.tags.splitting import compound_parts, split_value
     [
         ("(8)", ["Jazz"]),
         ("(008)", ["Jazz"]),
-        ("8", ["Jazz"]),
+        ("8", ["8"]),
         ("(8)Jazz", ["Jazz"]),
         ("(7) hip hop", ["hip hop"]),
         ("(8)(0)", ["Jazz", "Blues"]),

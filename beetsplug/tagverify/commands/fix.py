@@ -35,7 +35,7 @@ from ..tags.merges import parse_merges
 from ..text import plural
 from .fix_review import Review
 from .fix_spellings import Respeller
-from .mending import Quit, command_line, report_skip, save, summary
+from .mending import Quit, add_move_options, command_line, report_skip, save, summary
 from .output import say
 from .ticker import ticker
 
@@ -49,6 +49,7 @@ def add_options(parser: ui.CommonOptionsParser) -> None:
     add("-p", "--pretend", action="store_true", help="show the changes, but make none")
     add("-w", "--write", action="store_true", help="write changes to the files (default: import.write)")
     add("-W", "--nowrite", action="store_false", dest="write", help="change only the database")
+    add_move_options(parser)
     add(
         "--merge",
         action="append",
@@ -67,7 +68,7 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> int
     ids = select(lib, args, opts.album)
     if not len(ids):
         raise UserError("no track matches the query" if args else "the library is empty")
-    editor = TagEditor(lib, command_line("tagfix"), ui.should_write(opts.write), report_skip)
+    editor = TagEditor(lib, command_line("tagfix"), ui.should_write(opts.write), report_skip, opts.move)
     respeller = Respeller(editor, read_catalog(lib, settings), ids, list(filter(holds_text, fields)))
     try:
         with suppress(Quit):

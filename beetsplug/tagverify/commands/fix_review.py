@@ -77,7 +77,7 @@ class Review:
             sure = [doubt for doubt in album if doubt.sure and doubt.replacement]
             left += len(sure) < len(album)
             if sure:
-                # Nobody has confirmed these, so they must not teach the model that chose them.
+                # Marked as predicted, so that the model does not learn from its own choices.
                 own = [c for c in self._changes(sure, list(map(Fix.proposed, sure)), PREDICTED) if c.new]
                 self._show(sure, own)
                 changes += own
@@ -91,17 +91,17 @@ class Review:
 
     def _ask(self, album: Sequence[Doubt]) -> None:
         fixes = [Fix.proposed(doubt) for doubt in album]
-        # Enter alone applies only what is probably right, and empties no field unasked.
-        likely = all(doubt.flag == Flag.PTA and doubt.replacement for doubt in album)
+        # Enter applies only what --yes would, or what the user has just typed.
+        sure = all(doubt.sure and doubt.replacement for doubt in album)
         while True:
             changes = self._changes(album, fixes, REVIEWED)
             self._show(album, changes)
             can_apply = any(change.new for change in changes)
-            answer = ask([*["Apply"] * can_apply, "Keep", "Edit", "Skip"], "a" if can_apply and likely else "s")
+            answer = ask([*["Apply"] * can_apply, "Keep", "Edit", "Skip"], "a" if can_apply and sure else "s")
             if answer != "e":
                 break
             fixes = [fix for doubt in album if (fix := self._typed_fix(doubt))]
-            likely = bool(fixes)
+            sure = bool(fixes)
             fixes = fixes or [Fix.proposed(doubt) for doubt in album]
         if answer == "a":
             save(self.editor, changes)

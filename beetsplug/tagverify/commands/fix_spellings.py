@@ -10,7 +10,7 @@ from beets import ui
 from beets.util.color import colorize
 
 from ..catalog import Catalog
-from ..edit.changes import Change, TagEditor, declined_respellings
+from ..edit.changes import Change, TagEditor, chosen_spellings, declined_respellings
 from ..ragged import Ints
 from ..tags.merges import Merger
 from ..tags.respelling import Values, respelled
@@ -30,7 +30,8 @@ class Respeller:
         self.editor = editor
         self.ids = catalog.ids
         scope = np.isin(catalog.ids, ids)
-        self.spellings = {field: Spellings(field, catalog.tags[field], catalog.expert, scope) for field in fields}
+        chosen = chosen_spellings(editor.lib)
+        self.spellings = {f: Spellings(f, catalog.tags[f], catalog.expert, scope, chosen[f]) for f in fields}
 
     def groups(self) -> list[Group]:
         """Those not declined before, the sure ones first."""
@@ -91,14 +92,17 @@ class Respeller:
             for field, merger in mergers.items()
         )
         changes = planned(self.editor.lib, ids, list(mergers), lambda field, old: mergers[field].merged(old))
-        if unasked and (emptied := sum(not all(change.new.values()) for change in changes)):
+        emptied = sum(not all(change.new.values()) for change in changes)
+        if unasked and emptied:
             say(f"Leaving {plural(emptied, 'track')} that would have no tag left. To empty them, omit --yes.")
             changes = [change for change in changes if all(change.new.values())]
         if not changes:
             say("Nothing to change.")
             return
         say(*diff_lines(changes))
-        if not pretend and (unasked or ui.input_yn(f"Really change {plural(len(changes), 'track')} (Y/n)?")):
+        # Enter does no more than --yes, which empties no field.
+        question = f"Really change {plural(len(changes), 'track')} ({'y/n' if emptied else 'Y/n'})?"
+        if not pretend and (unasked or ui.input_yn(question, require=bool(emptied))):
             save(self.editor, changes)
 
     def _edit(self, group: Group) -> bool:

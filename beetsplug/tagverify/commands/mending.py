@@ -28,7 +28,7 @@ Edit = Callable[[str, Values], Values]
 
 
 class Quit(Exception):
-    """The user has had enough."""
+    """The user chose Quit at a prompt."""
 
 
 def ask(options: Sequence[str], default: str) -> str:
@@ -38,6 +38,12 @@ def ask(options: Sequence[str], default: str) -> str:
     if answer == "q":
         raise Quit
     return answer
+
+
+def add_move_options(parser: ui.CommonOptionsParser) -> None:
+    add = parser.add_option
+    add("-m", "--move", action="store_true", help="move files to match their new tags (default: as `beet modify`)")
+    add("-M", "--nomove", action="store_false", dest="move", help="leave the files where they are")
 
 
 def command_line(name: str) -> str:
@@ -103,6 +109,8 @@ def summary(verb: str, outcome: Outcome) -> None:
     parts = [f"{verb} the tags of {plural(len(outcome.changed), 'track')}"] if outcome.changed else []
     if outcome.written:
         parts.append(f"wrote {plural(len(outcome.written), 'file')}")
+    if outcome.moved:
+        parts.append(f"moved {plural(len(outcome.moved), 'file')}")
     if marked := outcome.marked - outcome.changed:
         parts.append(f"{verb.lower()} the marks of {plural(len(marked), 'track')}")
     if outcome.skipped:

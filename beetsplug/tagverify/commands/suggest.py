@@ -45,7 +45,7 @@ from ..suggest.training import TrainingTracks, training_tracks
 from ..tags import GENRES
 from ..text import plural
 from .analyze import analyse
-from .mending import command_line, report_skip
+from .mending import add_move_options, command_line, report_skip
 from .output import print_json, progress, say, warn
 from .suggestion_list import Listing
 from .ticker import ticker
@@ -70,6 +70,7 @@ def add_options(parser: CommonOptionsParser) -> None:
     parser.add_option("-y", "--yes", action="store_true", help="with --apply, do not ask")
     parser.add_option("-w", "--write", action="store_true", help="write the tags to the files (default)")
     parser.add_option("-W", "--nowrite", action="store_false", dest="write", help="change the database only")
+    add_move_options(parser)
     parser.add_option("--json", action="store_true", help="print one JSON object a track")
 
 
@@ -186,7 +187,7 @@ def apply(lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, te
     ticker.stop()
     if not opts.yes and not ui.input_yn(question, require=True):
         return 0
-    editor = TagEditor(lib, command_line("tagsuggest"), write, report_skip)
+    editor = TagEditor(lib, command_line("tagsuggest"), write, report_skip, opts.move)
     predictions = Predictions(lib, catalog)
     editor.apply(predictions.changes(progress(proposals.items(), len(proposals), "Tagging")))
     if predictions.moods_in_files:

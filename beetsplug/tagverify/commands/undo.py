@@ -1,5 +1,5 @@
 """Takes back the last run of tagfix, tagsuggest --apply or audio.auto, or run number RUN: its tags and
-marks in the database, and its tags in the files that it wrote. Call it again for the run before.
+marks in the database, its tags in the files, and its moves. Call it again for the run before.
 
 Tracks are found again after a move or a re-import. A track whose tags have been edited since is
 named and left as it is.
@@ -22,7 +22,6 @@ from ..edit.journal import Entry, Run
 from ..edit.undoing import STANDING, undo
 from ..errors import UserError
 from ..library.fields import split_stored
-from ..library.sql import atomic
 from ..settings import Settings
 from ..text import plural, printable
 from .mending import diff_lines, report_skip, summary
@@ -46,7 +45,7 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> int
         raise UserError("--list and --json take no run number; to see one run, use --pretend")
     if not listing and not opts.pretend:
         finish_interrupted(lib)
-    with atomic(lib, write=False) as tx:
+    with lib.transaction() as tx:
         runs = journal.runs(tx)
     if opts.json:
         print_json(*map(asdict, runs))
@@ -70,7 +69,7 @@ def chosen_run(runs: Sequence[Run], args: Sequence[str]) -> Run | None:
 
 
 def take_back(lib: Library, run: Run, opts: Options) -> int:
-    with atomic(lib, write=False) as tx:
+    with lib.transaction() as tx:
         lines = diff_lines(map(reversal, journal.entries_in(tx, STANDING, run.number)))
     if len(lines) > MOST_LINES and not opts.pretend:
         lines[MOST_LINES:] = [f"  and {len(lines) - MOST_LINES:,} more, which --pretend lists"]

@@ -68,15 +68,15 @@ def restored_albums(undone: Changed) -> dict[int, Texts]:
 def _followed(album: Values, moves: Counter[tuple[Values, Values]], tracks: Counter[Values], field: str) -> Values:
     """`moves` counts the changed tracks by old and new values, and `tracks` all tracks as they are now."""
     if replacements := [new for old, new in moves if old == album]:
-        heir = max(replacements, key=tracks.__getitem__)
-        return heir if tracks[heir] > tracks[album] else album
+        commonest = max(replacements, key=tracks.__getitem__)
+        return commonest if tracks[commonest] > tracks[album] else album
     # The album had tags of its own: replace only those that the change took from its last track.
     still_held = {value for values in tracks for value in values}
     followed: list[str] = []
     for value in album:
         keys = keys_of([value], field)
         replacements = [
-            tuple(heir for heir in new if heir not in old or keys_of([heir], field) == keys)
+            tuple(tag for tag in new if tag not in old or keys_of([tag], field) == keys)
             for (old, new), _ in moves.most_common()
             if keys and keys <= keys_of([gone for gone in old if gone not in new], field)
         ]

@@ -1,17 +1,18 @@
-"""The one way in which this plugin changes tags: journalled first, then in the file, then in the database."""
+"""The one way in which this plugin changes tags: in the journal and the database, then in the files."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from typing import TYPE_CHECKING
 
+from beets import config, ui
 from beets.library import Item, Library
 
 from ..errors import UserError
 from ..folding import fold
-from ..library.fields import EXPERT, KEPT, PREDICTED, REVIEWED, join_stored
+from ..library.fields import EXPERT, KEPT, PREDICTED, REVIEWED, join_stored, split_stored
 from ..library.marks import holding, stamp, stamped
 from ..library.queries import is_yes
 from ..library.sql import atomic
@@ -22,7 +23,11 @@ from . import journal
 from .committing import BATCH, FILE_BATCH, Outcome, Skip, carry_out, sole_writer
 from .files import FileProblem, FileState, TagFile, is_in_files
 from .journal import MARKS, SPELLED, Entry, State
+from .moving import affects_paths
 from .rows import Texts, TrackRow, holds_text, read_rows
+
+if TYPE_CHECKING:
+    from beets.dbcore.db import Transaction
 
 Tags = Mapping[str, Sequence[str]]
 
@@ -46,21 +51,44 @@ class TagEditor:
     """Makes changes that `beet tagundo` takes back as one run. Any thread may use it."""
 
     def __init__(
-        self, lib: Library, command: str, write: bool, on_skip: Callable[[Skip], None] = lambda skip: None
+        self,
+        lib: Library,
+        command: str,
+        write: bool,
+        on_skip: Callable[[Skip], None] = lambda skip: None,
+        move: bool | None = None,
     ) -> None:
+        """Unless `move` says, beets' import settings decide whether files move, as they do for `beet modify`."""
         self.lib = lib
         self.command = command
         self.write = write
+        self.move = ui.should_move(move)
         self.outcome = Outcome(on_skip=on_skip)
         self.run: int | None = None
         """The run's number, once there is something to undo."""
 
     def apply(self, changes: Iterable[Change]) -> None:
         """Save these changes, at most one a track. They are drawn in batches, so a progress bar fits."""
-        remaining = iter(changes)
         with sole_writer(self.lib):
-            while batch := list(islice(remaining, FILE_BATCH if self.write else BATCH)):
+            for batch in self._batches(changes):
                 self._apply_batch(batch)
+
+    def _batches(self, changes: Iterable[Change]) -> Iterator[list[Change]]:
+        """A batch grows past its size to finish an album, so that a kill leaves no album partly journalled."""
+        batch: list[Change] = []
+        size = FILE_BATCH if self.write else BATCH
+        for change in changes:
+            if len(batch) >= size and (len(batch) >= size + BATCH or not self._share_album(batch[-1], change)):
+                yield batch
+                batch = []
+            batch.append(change)
+        if batch:
+            yield batch
+
+    def _share_album(self, one: Change, other: Change) -> bool:
+        query = "SELECT 1 FROM items a JOIN items b USING (album_id) WHERE a.id = ? AND b.id = ?"
+        with self.lib.transaction() as tx:
+            return bool(tx.query(query, [one.id, other.id]))
 
     def _apply_batch(self, changes: Sequence[Change]) -> None:
         for field in {field for change in changes for field in change.new if not holds_text(field)}:
@@ -69,15 +97,16 @@ class TagEditor:
         with atomic(self.lib, write=False) as tx:
             rows = read_rows(tx, [change.id for change in changes], [*fields, *MARKS])
         entries = [entry for change in changes if (entry := self._plan(change, rows.get(change.id)))]
-        if not entries:
-            return
-        with atomic(self.lib) as tx:
-            run = self.run or journal.start_run(tx, self.command)
+        if self.move and affects_paths(self.lib, {name for entry in entries for name in entry.after}):
             for entry in entries:
-                entry.run = run
-            journal.add(tx, entries)
-        self.run = run
-        carry_out(self.lib, entries, rows, self.outcome)
+                entry.path = entry.identity.path if entry.tag_fields else None
+        if entries:
+            carry_out(self.lib, entries, self.outcome, self._start_run)
+
+    def _start_run(self, tx: Transaction) -> int:
+        if not self.run or self.run not in journal.start_times(tx):  # its first transaction may have failed
+            self.run = journal.start_run(tx, self.command)
+        return self.run
 
     def _plan(self, change: Change, row: TrackRow | None) -> Entry | None:
         if row is None:
@@ -103,22 +132,22 @@ class TagEditor:
         """The tags to store, and the file before and after, if it has to change."""
         file = TagFile(row.file(self.lib), filter(is_in_files, new))
         if MOOD in new:  # beets does not read moods, so the file may hold some that the database never saw
-            known = keys_of([*row.values(MOOD), *new[MOOD]], MOOD)
+            moods = [*row.values(MOOD), *new[MOOD]]
+            known = keys_of([*moods, *(part for mood in moods for part in mood.split("/"))], MOOD)
             unseen = [name for value in file.values[MOOD] for name in split_value(value, False)]
             new = {**new, MOOD: [*(name for name in unseen if fold(name) not in known), *new[MOOD]]}
-        # A track's mtime is 0 after any change that beets did not write; then only its import is known.
-        last_read = row.mtime or (row.identity.added and row.identity.added + 1)
-        is_newer = 0 < (last_read or 0) < file.mtime
+        is_newer = 0 < _last_read(row) < file.mtime
         for field, values in file.values.items():
-            expected = (_gist(row.values(field), field), _gist(new[field], field))
-            if is_newer and field != MOOD and _gist(values, field) not in expected:
+            expected = (_comparable(row.values(field), field), _comparable(new[field], field))
+            if is_newer and field != MOOD and _comparable(values, field) not in expected:
                 raise FileProblem(
-                    f"its {field} tag was edited outside beets; settle that with `beet update` or `beet write`"
+                    f"its {field} tag was edited outside beets, or in the library alone;"
+                    " settle that with `beet update` or `beet write`"
                 )
         file.set({field: new[field] for field in file.values})
         before, after = file.states()
         for field, values in after["values"].items():
-            if _gist(values, field) != _gist(new[field], field):
+            if _comparable(values, field) != _comparable(new[field], field):
                 raise FileProblem(f"its format would turn {'; '.join(new[field])} into {'; '.join(values)}")
         return new, (before, after) if after["slots"] else None
 
@@ -133,8 +162,31 @@ def declined_respellings(lib: Library) -> Mapping[str, set[str]]:
     return declined
 
 
-def _gist(values: Sequence[str], field: str) -> str:
-    """Equal for the same tags however they are joined, as with the slashes of ID3v2.3."""
+def chosen_spellings(lib: Library) -> Mapping[str, set[str]]:
+    """By field, the spellings that earlier runs put in the place of another spelling of the same tag."""
+    chosen: dict[str, set[str]] = defaultdict(set)
+    with lib.transaction() as tx:
+        for before, after in journal.replacements(tx):
+            for field in before.keys() - MARKS:
+                old, new = (set(split_stored(side[field] or "")) for side in (before, after))
+                replaced = {fold(value).removesuffix("s") for value in old - new}
+                chosen[field].update(value for value in new if fold(value).removesuffix("s") in replaced)
+    return chosen
+
+
+def _last_read(row: TrackRow) -> float:
+    """When beets last knew the file's tags, or 0 if that is unknown.
+
+    A change that beets did not write sets the mtime to 0. The time of the import then serves, except that the
+    importadded plugin replaces it with an older one.
+    """
+    if row.mtime or not row.identity.added or "importadded" in config["plugins"].as_str_seq():
+        return row.mtime
+    return row.identity.added + 1
+
+
+def _comparable(values: Sequence[str], field: str) -> str:
+    """Equal for the same tags however they are spelled or joined, as with the slashes of ID3v2.3."""
     names = (name for value in values for name in split_value(value, field == GENRES))
     return "".join(dict.fromkeys(map(fold, names)))
 

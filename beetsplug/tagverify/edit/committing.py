@@ -1,32 +1,42 @@
-"""Carries out journal entries, forwards or back, in an order that no crash can spoil.
+"""Carries out journal entries, forwards or back, in an order that is safe to interrupt.
 
-An entry is stored first. Then its file is replaced in one step. Then one transaction stores the track,
-its album and the entry's new state. After a crash, the file tells whether that is still owed.
+One transaction stores a batch of entries with their tracks and albums. Then the files are written and moved, and a
+second transaction closes the entries. A track whose file was not written gets its former tags again.
+The database comes first so that `beet update`, after a kill, finds nothing new in the files that were written:
+it would copy that to the whole album.
 """
 
 from __future__ import annotations
 
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from beets import logging
+from beets import logging, ui
 from beets.library import Album, Item, Library
+from beets.util import syspath
 
+from ..errors import UserError
 from ..library.cache import cache_folder
 from ..library.fields import split_stored
 from ..library.sql import atomic
 from . import journal
 from .album_tags import follow_tracks, restored_albums
 from .events import announce_stored, announce_write, announce_written, load_items
-from .file_swap import discard_copy
-from .files import FileProblem, FileState, TagFile, read_values
+from .files import FileProblem, FileState, TagFile, read_values, recover, same_values
 from .journal import MARKS, Entry, State
 from .locating import locate
-from .rows import Texts, TrackRow, read_rows, write_texts
+from .moving import Mover, finish_move, is_move_unfinished
+from .rows import Texts, TrackRow, full_path, read_rows, write_texts
 
-# A batch is one transaction. Files are slow, and other programs should not wait long for the database.
+if TYPE_CHECKING:
+    from beets.dbcore.db import Transaction
+
+# Tracks in a batch. The first keeps a transaction to a fraction of a second; the second limits what a kill leaves open.
 BATCH, FILE_BATCH = 2000, 50
 UNFINISHED = (State.CHANGING, State.UNDOING)
 EDITED = "its tags have been edited since"
@@ -55,6 +65,7 @@ class Outcome:
     marked: set[int] = field(default_factory=set)
     """Their marks changed."""
     written: set[int] = field(default_factory=set)
+    moved: set[int] = field(default_factory=set)
     skipped: list[Skip] = field(default_factory=list)
     on_skip: Callable[[Skip], None] = lambda skip: None
 
@@ -65,76 +76,134 @@ class Outcome:
 
 @contextmanager
 def sole_writer(lib: Library) -> Iterator[None]:
-    """Wait for any other process or thread that is changing tags, and finish what a dead one began."""
-    folder = cache_folder(lib)
-    folder.mkdir(exist_ok=True)
-    # SQLite's lock works on every system, and ends with the process that held it.
-    with closing(sqlite3.connect(folder / "changes.lock", timeout=1)) as lock:
-        if not _acquire(lock):
-            log.warning("tagverify: waiting for another command to finish changing tags")
-            while not _acquire(lock):
-                pass
-        _settle(lib, Outcome())
+    """Wait for any other process or thread that is changing tags, and finish what a killed one began."""
+    path = Path(syspath(cache_folder(lib) / "changes.lock"))
+    try:
+        path.parent.mkdir(exist_ok=True)
+        try:
+            lock = _lock(path)
+        except sqlite3.Error:  # damaged, or another user's; it holds no data
+            if os.access(path, os.W_OK):
+                os.truncate(path, 0)
+            else:
+                path.unlink()
+            lock = _lock(path)
+    except (OSError, sqlite3.Error) as error:
+        raise UserError(f"cannot use the lock file {path}: {getattr(error, 'strerror', error)}") from None
+    with closing(lock):
+        _finish_open_entries(lib, Outcome())
         yield
 
 
 def finish_interrupted(lib: Library) -> None:
-    """Complete what a killed command left half done, so that the next one starts from the truth."""
-    with atomic(lib, write=False) as tx:
+    """Bring the database into line with the files after a killed command."""
+    with lib.transaction() as tx:
         unfinished = journal.entries_in(tx, UNFINISHED)
-    if unfinished:
+    if unfinished or is_move_unfinished(lib):
         with sole_writer(lib):
             pass
 
 
-def carry_out(lib: Library, entries: Sequence[Entry], rows: Mapping[int, TrackRow], outcome: Outcome) -> None:
-    """Complete stored entries that are changing or undoing, no two of them for one track."""
+def carry_out(
+    lib: Library, entries: Sequence[Entry], outcome: Outcome, start_run: Callable[[Transaction], int] | None = None
+) -> None:
+    """Apply new entries in the run that `start_run` gives; without it, undo stored ones. At most one a track."""
+    state = State.CHANGING if start_run else State.UNDOING
+    with atomic(lib) as tx:
+        stored, albums = _store(tx, entries, forward=bool(start_run))
+        if start_run and stored:
+            run = start_run(tx)
+            for entry in stored:
+                entry.run = run
+        # With no file to write or move, this transaction is the whole change.
+        is_whole = not any(entry.file or entry.path for entry in stored)
+        for entry in stored:
+            entry.state = _closed(state) if is_whole else state
+        if stored:
+            (journal.add if start_run else journal.update)(tx, stored)
+    kept = {entry.item_id for entry in stored}
+    for entry in entries:
+        if entry.item_id not in kept:
+            outcome.skip(entry.item_id, entry.identity.name, EDITED)
+    if is_whole:
+        _move_and_report(lib, stored, [], albums, outcome, state)
+        return
+
     ready, failed, mtimes = [], [], {}
-    items = {item.id: item for item in load_items(lib, [entry.item_id for entry in entries if entry.file])}
     try:
-        for entry in entries:
-            row = rows[entry.item_id]
+        items = {item.id: item for item in load_items(lib, [entry.item_id for entry in stored if entry.file])}
+        for entry in stored:
             try:
-                if entry.file and row.id in items:
-                    mtimes[row.id] = _write_file(lib, entry, row, items[row.id])
+                if entry.file and entry.item_id in items:
+                    mtimes[entry.item_id] = _write_file(entry, items[entry.item_id])
                 ready.append(entry)
             except FileProblem as problem:
-                outcome.skip(row.id, row.file(lib), problem)
-                failed.append(entry)
+                outcome.skip(entry.item_id, items[entry.item_id].filepath, problem)
+                if not _is_written(entry, items[entry.item_id].filepath):
+                    failed.append(entry)
+                else:  # the disk failed in the last step of the write
+                    ready.append(entry)
     except BaseException:
-        _settle(lib, outcome, mtimes)
+        _finish_open_entries(lib, outcome, mtimes)
         raise
-    _finish(lib, ready, failed, outcome, mtimes)
+    _close(lib, ready, failed, albums, outcome, mtimes, state)
 
 
-def read_entry_rows(lib: Library, entries: Iterable[Entry]) -> dict[int, TrackRow]:
+def read_entry_rows(tx: Transaction, entries: Iterable[Entry]) -> dict[int, TrackRow]:
     ids, fields = set(), set[str]()
     for entry in entries:
         ids.add(entry.item_id)
         fields.update(entry.after)
-    with atomic(lib, write=False) as tx:
-        return read_rows(tx, ids, fields)
+    return read_rows(tx, ids, fields)
 
 
 def is_edited(entry: Entry, row: TrackRow) -> bool:
     """Whether the track's tags are neither what the entry found nor what it left."""
-    return not any(
-        all(
-            row.texts[name] == side[name] or split_stored(row.texts[name] or "") == split_stored(side[name] or "")
-            for name in entry.tag_fields
-        )
-        for side in (entry.before, entry.after)
+    return not (_holds(row, entry, entry.before) or _holds(row, entry, entry.after))
+
+
+def _holds(row: TrackRow, entry: Entry, side: Texts) -> bool:
+    return all(
+        row.texts[name] == side[name] or split_stored(row.texts[name] or "") == split_stored(side[name] or "")
+        for name in entry.tag_fields
     )
 
 
-def _acquire(lock: sqlite3.Connection) -> bool:
-    try:
-        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        return False
-    return True
+def _lock(path: Path) -> sqlite3.Connection:
+    """SQLite's lock works on every system, and ends with the process that held it."""
+    lock, has_waited = sqlite3.connect(path, timeout=1), False
+    while True:
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            return lock
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                lock.close()
+                raise
+        if not has_waited:
+            log.warning("tagverify: waiting for another command to finish changing tags")
+        has_waited = True
+
+
+def _closed(state: State) -> State:
+    return State.UNDONE if state == State.UNDOING else State.DONE
+
+
+def _store(tx: Transaction, entries: Sequence[Entry], forward: bool) -> tuple[list[Entry], set[int]]:
+    """Give the tracks their new texts, or their old. Gives the entries not edited since, and the changed albums."""
+    rows = read_entry_rows(tx, entries)
+    stored = [(entry, row) for entry in entries if (row := rows.get(entry.item_id)) and not is_edited(entry, row)]
+    write_texts(tx, Item, {row.id: _target(entry, row, forward) for entry, row in stored})
+    albums = follow_tracks(tx, stored) if forward else restored_albums(stored)
+    write_texts(tx, Album, albums)
+    return [entry for entry, _ in stored], set(albums)
+
+
+def _target(entry: Entry, row: TrackRow, forward: bool) -> Texts:
+    source, target = (entry.before, entry.after) if forward else (entry.after, entry.before)
+    # Marks change together or not at all: one that was set by hand since is a later edit.
+    remarked = any(row.texts[name] != text for name, text in source.items() if name in MARKS)
+    return {name: target[name] for name in entry.tag_fields} if remarked else target
 
 
 def _file_sides(entry: Entry) -> tuple[FileState, FileState]:
@@ -143,87 +212,103 @@ def _file_sides(entry: Entry) -> tuple[FileState, FileState]:
     return (after, before) if entry.state == State.UNDOING else (before, after)
 
 
-def _write_file(lib: Library, entry: Entry, row: TrackRow, item: Item) -> float:
+def _write_file(entry: Entry, item: Item) -> float:
     """Gives the track's new mtime."""
     source, target = _file_sides(entry)
+    last_read = item.mtime
     if not announce_write(item, target["values"]) and entry.state == State.CHANGING:
         entry.file = None
-        return row.mtime
-    file = TagFile(row.file(lib), target["values"])
-    if entry.state == State.CHANGING and file.values != source["values"]:
+        return last_read
+    file = TagFile(item.filepath, target["values"])
+    # It holds the target already if it is a hard link to another track's file.
+    if entry.state == State.CHANGING and file.values not in (source["values"], target["values"]):
         raise FileProblem("another program is changing it")
     file.restore(target)
     file.save(target["values"])
     announce_written(item)
     # `beet update` reads only files newer than their track, so an edit it has yet to see must stay newer.
     now = item.current_mtime()
-    return now if file.mtime <= row.mtime else min(row.mtime, now - 1)
+    return now if file.mtime <= last_read else min(last_read, now - 1)
 
 
-def _settle(lib: Library, outcome: Outcome, mtimes: Mapping[int, float] | None = None) -> None:
-    """Finish the interrupted entries whose files were written, and take back the others."""
-    with atomic(lib, write=False) as tx:
-        entries = journal.entries_in(tx, UNFINISHED)
+def _is_written(entry: Entry, path: Path) -> bool | None:
+    """None if the file cannot be read."""
+    values = _file_sides(entry)[1]["values"]
+    try:
+        return same_values(values, read_values(path, values))
+    except FileProblem:
+        return None
+
+
+def _finish_open_entries(lib: Library, outcome: Outcome, mtimes: Mapping[int, float] | None = None) -> None:
+    """Keep the interrupted changes that reached their files, and take back the others."""
+    finish_move(lib)
+    with lib.transaction() as tx:
+        if not (entries := journal.entries_in(tx, UNFINISHED)):
+            return
         ids = locate(tx, entries)
-    for entry in entries:
-        entry.item_id = ids.get(entry.id, 0)
-    rows = read_entry_rows(lib, entries)
+        for entry in entries:
+            entry.item_id = ids.get(entry.id, -entry.item_id)
+        rows = read_entry_rows(tx, entries)
+    state = entries[0].state
     ready, failed, unknown = list[Entry](), list[Entry](), list[Entry]()
     for entry in entries:
-        if not entry.file:
-            failed.append(entry)
-        elif entry.item_id not in rows:
-            unknown.append(entry)
-        else:
-            path, values = rows[entry.item_id].file(lib), _file_sides(entry)[1]["values"]
-            discard_copy(path)
-            try:
-                (ready if read_values(path, values) == values else failed).append(entry)
-            except FileProblem:
-                unknown.append(entry)
-    if unknown:  # as done, they stay open to undo, which copes with either state of the file
-        with atomic(lib) as tx:
-            journal.set_state(tx, unknown, State.DONE)
-    _finish(lib, ready, failed, outcome, mtimes or {})
-
-
-def _finish(
-    lib: Library, ready: Sequence[Entry], failed: Sequence[Entry], outcome: Outcome, mtimes: Mapping[int, float]
-) -> None:
-    if not ready and not failed:
-        return
-    undoing = [*ready, *failed][0].state == State.UNDOING
+        row, is_done = rows.get(entry.item_id), None
+        if row and entry.file:
+            with suppress(FileProblem):
+                recover(row.file(lib), full_path(lib, entry.identity.path))
+                is_done = _is_written(entry, row.file(lib))
+        elif row:
+            is_done = _holds(row, entry, entry.before if state == State.UNDOING else entry.after)
+        (unknown if is_done is None else ready if is_done else failed).append(entry)
     with atomic(lib) as tx:
-        rows = read_entry_rows(lib, ready)
-        stored, overtaken = [], []
-        for entry in ready:
-            row = rows.get(entry.item_id)
-            if row and not is_edited(entry, row):
-                stored.append((entry, row))
-            else:
-                overtaken.append(entry)
-        write_texts(tx, Item, {row.id: _target(entry, row) for entry, row in stored})
-        albums = restored_albums(stored) if undoing else follow_tracks(tx, stored)
-        write_texts(tx, Album, albums)
-        ids = [row.id for _, row in stored]
-        tx.mutate_many("UPDATE items SET mtime = ? WHERE id = ?", [(mtimes[i], i) for i in ids if i in mtimes])
-        journal.set_state(tx, [entry for entry, _ in stored], State.UNDONE if undoing else State.DONE)
-        if undoing:
-            journal.set_state(tx, [*failed, *overtaken], State.DONE)
-        else:
-            journal.set_state(tx, overtaken, State.DONE)
-            journal.drop(tx, [*failed, *(entry for entry in overtaken if not entry.file)])
-    for entry in overtaken:
-        outcome.skip(entry.item_id, entry.identity.name, EDITED)
-    outcome.changed.update(row.id for entry, row in stored if entry.tag_fields)
-    outcome.marked.update(row.id for entry, row in stored if len(entry.tag_fields) < len(entry.after))
-    outcome.written.update(row.id for entry, row in stored if entry.file)
-    announce_stored(lib, ids, albums)
+        journal.update(tx, unknown, State.DONE)  # they stay open to undo, which copes with either state of the file
+        # `beet update` may have changed the tracks since, and version 0.1 stored them last.
+        _, albums = _store(tx, ready, forward=state == State.CHANGING)
+    _close(lib, ready, failed, albums, outcome, mtimes or {}, state)
 
 
-def _target(entry: Entry, row: TrackRow) -> Texts:
-    if entry.state == State.CHANGING:
-        return entry.after
-    # Marks go back together or not at all: one that was set by hand since is a later edit.
-    remarked = any(row.texts[name] != text for name, text in entry.after.items() if name in MARKS)
-    return {name: entry.before[name] for name in entry.tag_fields} if remarked else entry.before
+def _close(
+    lib: Library,
+    ready: Sequence[Entry],
+    failed: Sequence[Entry],
+    albums: set[int],
+    outcome: Outcome,
+    mtimes: Mapping[int, float],
+    state: State,
+) -> None:
+    """Take back the `failed` entries, move the files, and give the `ready` entries their final state."""
+    with atomic(lib) as tx:
+        tx.mutate_many("UPDATE items SET mtime = ? WHERE id = ?", [(mtime, id_) for id_, mtime in mtimes.items()])
+        if state == State.UNDOING:
+            albums |= _store(tx, failed, forward=True)[1]
+            journal.update(tx, failed, State.DONE)
+        elif failed:  # the albums must follow only the tracks that do change
+            albums |= _store(tx, [*ready, *failed], forward=False)[1]
+            for entry in ready:
+                entry.album = {}
+            albums |= _store(tx, ready, forward=True)[1]
+            journal.drop(tx, failed)
+        journal.update(tx, ready)
+    _move_and_report(lib, ready, failed, albums, outcome, state)
+    with atomic(lib) as tx:
+        journal.update(tx, ready, _closed(state))
+
+
+def _move_and_report(
+    lib: Library, ready: Sequence[Entry], failed: Sequence[Entry], albums: set[int], outcome: Outcome, state: State
+) -> None:
+    for entry in ready:
+        if tag_fields := entry.tag_fields:
+            outcome.changed.add(entry.item_id)
+        if len(tag_fields) < len(entry.after):
+            outcome.marked.add(entry.item_id)
+        if entry.file:
+            outcome.written.add(entry.item_id)
+    mover = Mover(lib, lambda item, reason: outcome.skip(item.id or 0, item.filepath, reason))
+    with lib.music_dir_context():
+        mover.back(ready if state == State.UNDOING else failed, by_formats=ui.should_move())
+        if state == State.CHANGING:
+            mover.forward(ready)
+    outcome.moved |= mover.moved
+    announce_stored(lib, {entry.item_id for entry in (*ready, *failed)} | mover.moved, albums)

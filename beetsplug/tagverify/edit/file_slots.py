@@ -46,7 +46,7 @@ def put_slots(tags: Any, slots: Slots) -> None:
         elif not texts:
             tags.pop(key, None)
         elif isinstance(tags, ID3):
-            tags.add(_frame(key, texts))
+            tags.add(text_frame(key, texts))
         elif key.startswith(_FREEFORM):
             tags[key] = [text.encode(errors="surrogateescape") for text in texts]
         else:
@@ -60,11 +60,13 @@ def _put_pairs(tags: Any, key: str, texts: list[str]) -> None:
     tags[:] = pairs[:place] + added + [pair for pair in pairs[place:] if pair[0] != key]
 
 
-def _frame(key: str, texts: list[str]) -> Any:
+def text_frame(key: str, texts: list[str], id3_version: int = 4) -> Any:
+    is_latin1 = id3_version < 4 and max("".join(texts), default="") <= "\xff"
+    encoding = Encoding.LATIN1 if is_latin1 else Encoding.UTF8  # which mutagen saves as UTF-16 before ID3v2.4
     name, _, description = key.partition(":")
     if name == "TXXX":
-        return TXXX(encoding=Encoding.UTF8, desc=description, text=texts)
+        return TXXX(encoding=encoding, desc=description, text=texts)
     if name == "COMM":
         description, _, language = description.rpartition(":")
-        return Frames[name](encoding=Encoding.UTF8, desc=description, lang=language, text=texts)
-    return Frames[name](encoding=Encoding.UTF8, text=texts)
+        return Frames[name](encoding=encoding, desc=description, lang=language, text=texts)
+    return Frames[name](encoding=encoding, text=texts)

@@ -6,29 +6,30 @@ beets' own `Item.write` rewrites every field and upgrades the ID3 version, so it
 from __future__ import annotations
 
 import os
+import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from beets import config
+from beets.util import syspath
 from mediafile import FileTypeError, ListMediaField, MediaFile, UnreadableFileError
 from mutagen import MutagenError
 from mutagen.apev2 import APEv2
-from mutagen.id3 import ID3, TCON, Frames, TimeStampTextFrame
+from mutagen.id3 import ID3, TCON
 
 from ..library.fields import JOINER
 from ..tags import GENRES, MOOD
 from ..tags.splitting import ID3_GENRES
 from .file_slots import Slots, put_slots, read_slots
-from .file_swap import require_writable, working_copy
+from .file_swap import edited_copy, finish_swap, require_writable
+from .raw_tags import id3v1_trailer, read_raw_tag
 
 _ID3_MOOD, _ID3V23_MOOD = "TMOO", "TXXX:mood"
 _MOOD_SLOTS = {"MP4": "----:com.apple.iTunes:MOOD", "ASF": "WM/Mood"}
 _ANY_MOOD_SLOT = {slot.lower() for slot in (MOOD, _ID3_MOOD, _ID3V23_MOOD, *_MOOD_SLOTS.values())}
-_V1_GENRE, _V1_SIZE, _V1_NO_GENRE = "ID3v1:genre", 128, 255
-# mutagen blanks dates that it cannot parse, but copies the frames that it is not told about.
-_FRAMES = {name: frame for name, frame in Frames.items() if not issubclass(frame, TimeStampTextFrame)}
+_V1_GENRE, _V1_NO_GENRE = "ID3v1:genre", 255
 
 
 class FileProblem(Exception):
@@ -41,6 +42,8 @@ class FileState(TypedDict):
     format: str
     values: dict[str, list[str]]
     slots: Slots
+    records: NotRequired[dict[str, list[str]]]
+    """The slots' bytes, in hexadecimal."""
 
 
 def is_in_files(field: str) -> bool:
@@ -50,24 +53,41 @@ def is_in_files(field: str) -> bool:
 
 def read_values(path: Path, fields: Iterable[str]) -> dict[str, list[str]]:
     with _problems():
-        media = MediaFile(path)
+        media = MediaFile(syspath(path))
         return {field: _values(media, field) for field in fields}
+
+
+def same_values(one: Mapping[str, Sequence[str]], other: Mapping[str, Sequence[str]]) -> bool:
+    """beets joins a list with slashes when it writes ID3v2.3, which changes no value."""
+    return all("/".join(values) == "/".join(other[field]) for field, values in one.items())
+
+
+def recover(path: Path, former: Path) -> None:
+    """Clear up after a write that was killed when the file was at `former`."""
+    with _problems():
+        finish_swap(Path(syspath(path)), None if former == path else Path(syspath(former)))
 
 
 class TagFile:
     """A file opened to plan an edit in memory, and then perhaps to save it."""
 
     def __init__(self, path: Path, fields: Iterable[str]) -> None:
-        self.path = path
+        self.path = path = Path(syspath(path))
         with _problems():
+            finish_swap(path)
             self._stamp = path.stat()
             require_writable(path)
             self._media = MediaFile(path)
             self.values = {field: _values(self._media, field) for field in fields}
             self._id3_version = self._load_id3_untranslated()
-            self._trailer = _id3v1_trailer(path) if self._media.type == "mp3" or isinstance(self._tags, APEv2) else b""
+            self._raw = read_raw_tag(path, self._media.mgfile, self._id3_version)
+            self._trailer = b""
+            if self._media.type == "mp3" or isinstance(self._tags, APEv2):
+                with path.open("rb") as file:
+                    self._trailer = id3v1_trailer(file)
         self._format = type(self._media.mgfile).__name__ + (f" ID3v2.{self._id3_version}" if self._id3_version else "")
         self._found = self._slots()
+        self._restored: dict[str, list[bytes]] = {}
 
     @property
     def mtime(self) -> int:
@@ -78,8 +98,8 @@ class TagFile:
         """Give each field these values, in the places where other programs look for them."""
         with _problems():
             for field, values in wanted.items():
-                # ID3v2.3 has no lists. Its usual slash would cut R&B/Soul in two; beets cuts at this.
-                texts = [JOINER.join(values)] if values and self._id3_version == 3 else list(values)
+                # Before v2.4, ID3 has no lists. The usual slash would cut R&B/Soul in two; beets cuts at `; `.
+                texts = [JOINER.join(values)] if values and self._id3_version in (2, 3) else list(values)
                 if field == MOOD:
                     self._put(dict.fromkeys({self._mood_slot(), *_mood_slots(self._tags)}, texts))
                 elif not values:
@@ -92,10 +112,13 @@ class TagFile:
                     self._put({_V1_GENRE: [str(code)]})
 
     def restore(self, state: FileState) -> None:
-        """Take on `state`: to the letter, unless the file has since been converted."""
+        """Take on `state`: byte for byte, unless the file has since been converted."""
         if state["format"] == self._format:
             self._put(state["slots"])
-        self.set({field: own for field, own in state["values"].items() if self._planned(field) != own})
+            self._restored = {slot: list(map(bytes.fromhex, own)) for slot, own in state.get("records", {}).items()}
+        if differing := {f: own for f, own in state["values"].items() if not same_values({f: own}, self._planned())}:
+            self._restored = {}
+            self.set(differing)
 
     def guard_mood(self) -> None:
         """Copy the mood to the slot that outlives a conversion to ID3v2.3."""
@@ -104,47 +127,49 @@ class TagFile:
 
     def states(self) -> tuple[FileState, FileState]:
         """The file as it was found and as it would be saved, with only the slots that differ."""
-        slots = self._slots()
-        differing = sorted(key for key in slots.keys() | self._found.keys() if slots.get(key) != self._found.get(key))
-        planned = {field: self._planned(field) for field in self.values}
+        changed = self._changed_slots()
+        found = {slot: self._found.get(slot, []) for slot in changed}
+        records = {slot: [data.hex() for data in own] for slot in changed if (own := self._raw.data(slot))}
         return (
-            FileState(
-                format=self._format, values=self.values, slots={key: self._found.get(key, []) for key in differing}
-            ),
-            FileState(format=self._format, values=planned, slots={key: slots.get(key, []) for key in differing}),
+            FileState(format=self._format, values=self.values, slots=found, records=records),
+            FileState(format=self._format, values=self._planned(), slots=changed),
         )
 
     def save(self, expected: Mapping[str, list[str]]) -> None:
-        """Write the edit, if there is one. The file is replaced only once it has read back as `expected`."""
-        if self._slots() == self._found:
+        """Write the edit, if there is one. It must read back as `expected`, with every other tag as it was."""
+        if not (slots := self._changed_slots()):
             return
-        with _problems(), working_copy(self.path) as copy:
-            if self.path.stat().st_mtime_ns != self._stamp.st_mtime_ns:
-                raise FileProblem("another program is changing it")
-            options = {"v2_version": self._id3_version, "v23_sep": None} if self._id3_version else {}
-            self._media.mgfile.save(copy, **options)
-            if self._trailer:  # mutagen rebuilds or drops it
+        if self._id3_version and not self._tags.size:
+            slots = self._slots()  # a first ID3v2 tag hides ID3v1 from players, so it takes over the title and the rest
+        with _problems(), edited_copy(self.path, self._stamp) as copy:
+            self._raw.replace(
+                {
+                    slot: self._restored.get(slot) or self._raw.render(slot, texts) if texts else []
+                    for slot, texts in slots.items()
+                    if slot != _V1_GENRE
+                }
+            )
+            self._raw.write(copy)
+            if self._trailer:
                 with copy.open("rb+") as file:
-                    file.seek(-len(_id3v1_trailer(copy)), os.SEEK_END)
-                    file.write(self._trailer)
-            if read_values(copy, expected) != expected:
+                    file.seek(-1, os.SEEK_END)
+                    file.write(self._trailer[-1:])
+            if not same_values(expected, read_values(copy, expected)):
                 raise FileProblem("the tag did not read back as it was written")
+            if not self._raw.is_in(copy):
+                raise FileProblem("writing it would alter its other tags")
 
     @property
     def _tags(self) -> Any:
         return self._media.mgfile.tags
 
-    def _load_id3_untranslated(self) -> int | None:
-        """Reload an ID3 tag with its frames as they are, and give the minor version to save it in."""
+    def _load_id3_untranslated(self) -> int:
+        """Reload an ID3 tag with its frames as they are, and give the minor version to save it in, or else 0."""
         if not isinstance(self._tags, ID3):
-            return None
-        load, version = type(self._media.mgfile), self._tags.version[:2]
-        if version == (2, 2):
-            raise FileProblem("its ID3v2.2 tag cannot be written without converting it, which `beet write -f` does")
+            return 0
         if self._tags.size:
-            self._media.mgfile = load(self.path, translate=False, load_v1=False, known_frames=_FRAMES)
-            return int(version[1])
-        # A first ID3v2 tag hides ID3v1 from players, so it takes over the title and the rest.
+            self._media.mgfile = type(self._media.mgfile)(self.path, translate=False, load_v1=False)
+            return int(self._tags.version[1])
         if config["id3v23"].get(bool):
             self._tags.update_to_v23()
             return 3
@@ -152,17 +177,23 @@ class TagFile:
 
     def _mood_slot(self) -> str:
         if self._id3_version:
-            slot = _ID3V23_MOOD if self._id3_version == 3 else _ID3_MOOD
+            slot = _ID3_MOOD if self._id3_version == 4 else _ID3V23_MOOD
         else:
             slot = _MOOD_SLOTS.get(self._format, MOOD.upper())
         return next((found for found in _mood_slots(self._tags) if found.lower() == slot.lower()), slot)
 
-    def _planned(self, field: str) -> list[str]:
-        values = _values(self._media, field)
-        if field == GENRES and not values and self._id3_version and self._trailer:
-            code = self._trailer[-1]  # ID3v1 shows through where ID3v2 is silent
-            return [] if code == _V1_NO_GENRE else list(TCON(text=[str(code)]).genres)
+    def _planned(self) -> dict[str, list[str]]:
+        """The values that the saved file would have."""
+        values = {field: _values(self._media, field) for field in self.values}
+        if values.get(GENRES) == [] and self._id3_version and self._trailer and self._trailer[-1] != _V1_NO_GENRE:
+            values[GENRES] = TCON(text=[str(self._trailer[-1])]).genres  # ID3v1 counts where ID3v2 has no genre
         return values
+
+    def _changed_slots(self) -> Slots:
+        slots = self._slots()
+        return {
+            key: slots.get(key, []) for key in sorted(slots | self._found) if slots.get(key) != self._found.get(key)
+        }
 
     def _slots(self) -> Slots:
         return read_slots(self._tags) | ({_V1_GENRE: [str(self._trailer[-1])]} if self._trailer else {})
@@ -175,8 +206,13 @@ class TagFile:
 
 def _values(media: MediaFile, field: str) -> list[str]:
     if field == MOOD:
-        texts = [text for texts in _mood_slots(media.mgfile.tags).values() for text in texts]
-        return list(dict.fromkeys(part for text in texts for part in text.split(JOINER) if part.strip()))
+        tags = media.mgfile.tags
+        slots = _mood_slots(tags)
+        texts = [text for texts in slots.values() for text in texts]
+        # Picard joins moods with slashes in ID3v2.3, and its frame outlives a conversion to v2.4.
+        is_slashed = isinstance(tags, ID3) and (tags.version < (2, 4) or _ID3_MOOD not in slots)
+        parts = (part for text in texts for part in text.split("/" if is_slashed and JOINER not in text else JOINER))
+        return list(dict.fromkeys(part for part in parts if part.strip()))
     value = getattr(media, field) or []
     texts = value if isinstance(value, list) else [str(value)]
     if field == GENRES and isinstance(media.mgfile.tags, ID3):
@@ -188,14 +224,6 @@ def _mood_slots(tags: Any) -> Slots:
     return {key: texts for key, texts in sorted(read_slots(tags).items()) if key.lower() in _ANY_MOOD_SLOT}
 
 
-def _id3v1_trailer(path: Path) -> bytes:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _V1_SIZE - 3))
-        end = file.read()
-    is_trailer = end[3:6] == b"TAG" and not end.startswith(b"APETAGEX")
-    return end[3:] if is_trailer else b""
-
-
 @contextmanager
 def _problems() -> Iterator[None]:
     """Turn whatever a file can raise into a FileProblem that names the root cause."""
@@ -203,7 +231,7 @@ def _problems() -> Iterator[None]:
         yield
     except FileTypeError as error:
         raise FileProblem("it is damaged, or not audio that beets can tag") from error
-    except (OSError, UnreadableFileError, MutagenError, ValueError) as error:
+    except (OSError, UnreadableFileError, MutagenError, ValueError, EOFError, OverflowError, struct.error) as error:
         cause: BaseException | None = error
         while cause and not (isinstance(cause, OSError) and cause.strerror):
             cause = cause.__context__

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -24,6 +25,8 @@ SPELLED = "tagverify_spelled"
 MARKS = (*MARK_FIELDS, SPELLED)
 
 VERSION = 1
+PAGE = 20_000
+"""Rows read by one statement, which keeps writers waiting while it runs."""
 TABLES = (
     "CREATE TABLE tagverify_format (version INTEGER NOT NULL)",
     f"INSERT INTO tagverify_format VALUES ({VERSION})",
@@ -38,10 +41,10 @@ TABLES = (
 
 class State(StrEnum):
     CHANGING = "changing"
-    """The file may have been written; the database has not."""
+    """The file may not have been written or moved yet."""
     DONE = "done"
     UNDOING = "undoing"
-    """The file may have been restored; the database has not."""
+    """The file may not have been restored or moved back yet."""
     UNDONE = "undone"
     LEFT = "left"
     """Undo found the track edited or gone. Only an undo that names the run tries again."""
@@ -62,6 +65,8 @@ class Entry:
     album: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
     """Before and after, for each field of the album that followed."""
     id: int = 0
+    path: str | None = None
+    """Where the run left the file, if it was to move files."""
 
     @property
     def tag_fields(self) -> list[str]:
@@ -109,19 +114,19 @@ def add(tx: Transaction, entries: Sequence[Entry]) -> None:
     for number, entry in enumerate(entries, last + 1):
         entry.id = number
     tx.mutate_many(
-        "INSERT INTO tagverify_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-        [
-            (e.id, e.run, e.state, e.item_id, json.dumps(e.identity), _text(e.before), _text(e.after), _dumped(e.file))
-            for e in entries
-        ],
+        "INSERT INTO tagverify_entries (id, run, item_id, identity, before, state, after, file, album)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [(e.id, e.run, e.item_id, json.dumps(e.identity), _text(e.before), *_progress(e)) for e in entries],
     )
 
 
-def set_state(tx: Transaction, entries: Sequence[Entry], state: State) -> None:
-    """Also stores what has been learned since of each entry's file and album."""
+def update(tx: Transaction, entries: Sequence[Entry], state: State | None = None) -> None:
+    """Store what has been learned since of each entry's file, album and path, and perhaps a new state."""
+    for entry in entries:
+        entry.state = state or entry.state
     tx.mutate_many(
-        "UPDATE tagverify_entries SET state = ?, file = ?, album = ? WHERE id = ?",
-        [(state, _dumped(entry.file), _dumped(entry.album), entry.id) for entry in entries],
+        "UPDATE tagverify_entries SET state = ?, after = ?, file = ?, album = ? WHERE id = ?",
+        [(*_progress(entry), entry.id) for entry in entries],
     )
 
 
@@ -134,28 +139,31 @@ def entries_in(tx: Transaction, states: Sequence[State], run: int | None = None)
     """Of one run or of all, the latest first."""
     if not exists(tx):
         return []
-    rows = tx.query(
-        "SELECT id, run, state, item_id, identity, before, after, file, album FROM tagverify_entries"
-        f" WHERE state IN ({', '.join('?' * len(states))}) {'AND run = ?' if run else ''} ORDER BY id DESC",
-        [*states, run] if run else states,
-    )
-    try:
-        return [
-            Entry(
-                number,
-                State(state),
-                item_id,
-                Identity(*json.loads(identity)),
-                _loaded(before),
-                _loaded(after),
-                _loaded(file or "null"),
-                _loaded(album or "{}"),
-                id_,
-            )
-            for id_, number, state, item_id, identity, before, after, file, album in rows
-        ]
-    except (ValueError, TypeError) as error:
-        raise UserError(f"the journal in the table tagverify_entries is damaged: {error}") from None
+    entries: list[Entry] = []
+    following = "run = ? AND id > ?" if run else "(run, id) > (?, ?)"
+    for state in states:
+        last = (0, 0)
+        while rows := tx.query(
+            "SELECT run, id, item_id, identity, before, after, file, album FROM tagverify_entries"
+            f" WHERE state = ? AND {following} ORDER BY run, id LIMIT {PAGE}",
+            [state, run or last[0], last[1]],
+        ):
+            entries += (_entry(state, *row) for row in rows)
+            last = rows[-1][:2]
+    return sorted(entries, key=lambda entry: -entry.id)
+
+
+def replacements(tx: Transaction) -> Iterator[tuple[Texts, Texts]]:
+    """The different changes that stand, each as its texts before and after."""
+    if exists(tx):
+        for before, after in tx.query("SELECT DISTINCT before, after FROM tagverify_entries WHERE state = 'done'"):
+            with suppress(ValueError):  # undo reports a damaged journal
+                yield _loaded(before), _loaded(after)
+
+
+def start_times(tx: Transaction) -> dict[int, float]:
+    """By run."""
+    return {row[0]: row[1] for row in tx.query("SELECT id, started FROM tagverify_runs")} if exists(tx) else {}
 
 
 def runs(tx: Transaction) -> list[Run]:
@@ -163,13 +171,39 @@ def runs(tx: Transaction) -> list[Run]:
     if not exists(tx):
         return []
     tracks_where = "count(DISTINCT CASE WHEN {} THEN item_id END)".format
-    conditions = ("true", "file IS NOT NULL", f"state != '{State.UNDONE}'", f"state = '{State.LEFT}'")
+    conditions = ("1", "file IS NOT NULL", f"state != '{State.UNDONE}'", f"state = '{State.LEFT}'")
     rows = tx.query(
         f"SELECT run, started, command, {', '.join(map(tracks_where, conditions))}"
         " FROM tagverify_entries JOIN tagverify_runs ON tagverify_runs.id = run"
         " GROUP BY run ORDER BY run DESC"
     )
     return [Run(*row) for row in rows]
+
+
+def _entry(
+    state: State, run: int, id_: int, item_id: int, identity: str, before: str, after: str, file: str, album: str
+) -> Entry:
+    try:
+        texts = _loaded(after)
+        return Entry(
+            run,
+            state,
+            item_id,
+            Identity(*json.loads(identity)),
+            _loaded(before),
+            {name: text for name, text in texts.items() if name != "path"} if "path" in texts else texts,
+            _loaded(file or "null"),
+            _loaded(album or "{}"),
+            id_,
+            texts.get("path"),
+        )
+    except (ValueError, TypeError, AttributeError) as error:
+        raise UserError(f"the journal in the table tagverify_entries is damaged: {error}") from None
+
+
+def _progress(entry: Entry) -> tuple[str | None, ...]:
+    after = {**entry.after, "path": entry.path} if entry.path else entry.after
+    return entry.state, _text(after), _dumped(entry.file), _dumped(entry.album)
 
 
 def _dumped(value: object) -> str | None:

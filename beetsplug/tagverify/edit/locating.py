@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 
 from ..library.sql import IN_LIST, as_list
 from . import journal
-from .journal import Entry
+from .journal import PAGE, Entry
 from .rows import IDENTITY_COLUMNS, Identity
 
 if TYPE_CHECKING:
     from beets.dbcore.db import Transaction
-
-PAGE = 20_000
 
 
 def locate(tx: Transaction, entries: Sequence[Entry]) -> dict[int, int]:
@@ -26,31 +24,34 @@ def locate(tx: Transaction, entries: Sequence[Entry]) -> dict[int, int]:
             f"SELECT id, {IDENTITY_COLUMNS} FROM items WHERE id {IN_LIST}", [as_list(e.item_id for e in page)]
         )
         now = {id_: Identity.of(about) for id_, *about in rows}
-        found |= {entry.id: entry.item_id for entry in page if now.get(entry.item_id) == entry.identity}
+        for entry in page:
+            track = now.get(entry.item_id)
+            if track == entry.identity or (entry.path and track == entry.identity._replace(path=entry.path)):
+                found[entry.id] = entry.item_id
     lost = [entry for entry in entries if entry.id not in found]
     return found | (_search(tx, lost) if lost else {})
 
 
 def _search(tx: Transaction, entries: Sequence[Entry]) -> dict[int, int]:
-    wanted = {sign for entry in entries for sign in _signs(entry.identity)}
-    bearers: dict[Hashable, list[int]] = defaultdict(list)
+    wanted = {key for entry in entries for key in _keys(entry.identity)}
+    tracks_with: dict[Hashable, list[int]] = defaultdict(list)
     added = {}
     for id_, identity in _all_tracks(tx):
-        for sign in wanted.intersection(_signs(identity)):
-            bearers[sign].append(id_)
+        for key in wanted.intersection(_keys(identity)):
+            tracks_with[key].append(id_)
             added[id_] = identity.added or 0
-    started = {run.number: run.started for run in journal.runs(tx)}
+    started = journal.start_times(tx)
 
     found = {}
     for entry in entries:
-        path, description, *birth = _signs(entry.identity)
+        path, description, *imported = _keys(entry.identity)
         votes: Counter[int] = Counter()
-        for sign in (path, *birth):
-            votes.update(bearers[sign])
+        for key in (path, *imported):
+            votes.update(tracks_with[key])
         # A duplicate that was there all along has the same description, yet is another track.
         votes.update(
             id_
-            for id_ in bearers[description]
+            for id_ in tracks_with[description]
             if id_ in votes or id_ == entry.item_id or added[id_] > started[entry.run]
         )
         ranked = sorted(((count, id_ == entry.item_id, id_) for id_, count in votes.items()), reverse=True)
@@ -59,11 +60,11 @@ def _search(tx: Transaction, entries: Sequence[Entry]) -> dict[int, int]:
     return found
 
 
-def _signs(track: Identity) -> list[Hashable]:
+def _keys(track: Identity) -> list[Hashable]:
     """A move changes the path, retagging the description, and only removal the moment of its first import."""
     description = (track.artist, track.album, track.title, track.disc, track.track, round(track.length or 0))
-    birth = [(track.added, round(track.length or 0, 1))] if track.added else []
-    return [track.path, description, *birth]
+    imported = [(track.added, round(track.length or 0, 1))] if track.added else []
+    return [track.path, description, *imported]
 
 
 def _all_tracks(tx: Transaction) -> Iterator[tuple[int, Identity]]:

@@ -63,8 +63,13 @@ class TrackRow:
         return split_stored((self.album_texts.get(field) if inherits else own) or "")
 
     def file(self, lib: Library) -> Path:
-        with lib.music_dir_context():
-            return Path(os.fsdecode(Item._type("path").from_sql(os.fsencode(self.identity.path))))
+        return full_path(lib, self.identity.path)
+
+
+def full_path(lib: Library, stored: str) -> Path:
+    """beets stores a path inside the music folder as a relative one."""
+    with lib.music_dir_context():
+        return Path(os.fsdecode(Item._type("path").from_sql(os.fsencode(stored))))
 
 
 def holds_text(field: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 
 from ..errors import UserError
@@ -9,12 +10,15 @@ from .respelling import Values, identity, replaced, tidied
 from .splitting import split_value
 
 LONGEST_TAG = 500
+_ARROW = re.compile(r"([^=]+?)\s*(?:=+>+|==+|:=|<=+)\s*([^=\s][^=]*)")
 
 
 def parse_merges(texts: Iterable[str]) -> dict[str, Values]:
     """Each OLD with its NEW tags, of which there may be several, or none."""
     merges: dict[str, Values] = {}
     for text in texts:
+        if mistaken := _ARROW.fullmatch(text):
+            raise UserError(f"--merge takes OLD=NEW, with one plain =. Did you mean '{mistaken[1]}={mistaken[2]}'?")
         old, _, new = text.rpartition("=")
         if not old.strip():
             raise UserError(f"--merge takes OLD=NEW, such as 'Hip Hop=Hip-Hop', not '{text}'")

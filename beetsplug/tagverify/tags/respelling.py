@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -12,6 +13,8 @@ Values = tuple[str, ...]
 Renames = Mapping[Values, Values]
 """A stored value, or the pieces of one that was cut, to the values that take its place."""
 LONGEST_CUT = 4
+# What only joins words. At the start of a tag, it may be there to sort it.
+_JOINING = re.compile(r"(?<=.)[-‐‑–—_.'’`´&＆・]|\s")
 
 
 def respelled(values: Sequence[str], renames: Renames) -> Values:
@@ -53,6 +56,6 @@ def tidied(name: str) -> str:
 
 
 def identity(name: str) -> tuple[str, str]:
-    """The folded key, and what folding drops but may matter: `Epic, Drama` need not be `Epic Drama`."""
-    signs = "".join(char for char in name if char in "/,+#")
+    """The folded key, and the signs that folding drops but that may matter, as in `Epic, Drama` and `Rock ★★★`."""
+    signs = "".join(char for char in _JOINING.sub("", name.strip()) if unicodedata.category(char)[0] in "PS")
     return fold(name), signs + "|".join(map(fold, compound_parts(name)))

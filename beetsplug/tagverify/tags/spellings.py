@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..catalog import Column
-from ..folding import fold
+from ..folding import fold, words
 from ..knowledge.genres import known_genres
 from ..ragged import Ints, Mask, Ragged
 from . import GENRES
 from .junk import junk_reason
 from .respelling import LONGEST_CUT, Renames, Values, distinct, identity, tidied
-from .splitting import compound_parts, split_value
+from .splitting import ID3_GENRES, bare_code_name, compound_parts, has_doubtful_code, split_value
 
 REPEATS = "repeated or blank values"
 
@@ -29,7 +29,7 @@ class Group:
     """What is the matter with them, for people to read."""
     renames: Renames
     sure: bool
-    """No meaning can change, so it may be applied unasked."""
+    """No reasonable owner would object, so it may be applied unasked."""
 
     @property
     def target(self) -> str:
@@ -47,7 +47,8 @@ class Group:
 class Spellings:
     """One field's values. The whole library decides the right spellings; `scope` limits what is mended."""
 
-    def __init__(self, field: str, column: Column, expert: Mask, scope: Mask) -> None:
+    def __init__(self, field: str, column: Column, expert: Mask, scope: Mask, chosen: Collection[str] = ()) -> None:
+        """`chosen` are spellings that the user has preferred before. They count as standard."""
         self.field = field
         self.genre = field == GENRES
         self._lists = column.lists
@@ -63,6 +64,7 @@ class Spellings:
             for value in {value for values in column.lists for value in values}
         }
         self._uses, self._expert_uses = (self._count(codes) for codes in (column.codes, column.codes[expert]))
+        self._standard = {name for name in self._uses if name in chosen or (self.genre and _is_standard(name))}
         self._variants: dict[tuple[str, str], list[str]] = defaultdict(list)
         for name in sorted(self._uses, key=lambda name: self._rank([name])):
             self._variants[identity(name)].append(name)
@@ -76,7 +78,7 @@ class Spellings:
         return self._codes.keys()
 
     def usual(self, name: str) -> str:
-        """The experts' commonest spelling of a tag, else the library's."""
+        """The experts' commonest spelling of a tag, else the standard one if the library has it, else its commonest."""
         return self._variants.get(identity(name), [name])[0]
 
     def uses(self, name: str) -> int:
@@ -108,9 +110,14 @@ class Spellings:
     def _mends(self, value: str) -> Iterator[tuple[bool, str, Values, Values]]:
         """Whether sure, the kind, the values to replace, and their replacements. One may follow another."""
         names = self._names[value]
+        if self.genre and len(names) == 1 and (coded := bare_code_name(names[0])) and not junk_reason(coded, True):
+            yield False, "perhaps an ID3 code", (value,), (self.usual(coded),)
         if all(junk_reason(name, self.genre) for name in names):
             return  # junk is a matter for the review, however it is spelled
         surely = distinct(map(self._sure_spelling, names))
+        if self.genre and has_doubtful_code(value):
+            yield False, "perhaps an ID3 code", (value,), surely
+            return
         yield True, "several in one" if len(surely) > 1 else "spelling", (value,), surely
         if len(surely) == 1:
             [name] = surely
@@ -169,8 +176,17 @@ class Spellings:
                 uses[name] += tracks
         return uses
 
-    def _rank(self, names: list[str]) -> tuple[int, int, str]:
-        return (-sum(map(self._expert_uses.__getitem__, names)), -sum(map(self._uses.__getitem__, names)), names[0])
+    def _rank(self, names: list[str]) -> tuple[int, bool, int, str]:
+        """Sorts the spellings of one tag, or lists of them, the best first."""
+        by_experts, by_all = (sum(uses[name] for name in names) for uses in (self._expert_uses, self._uses))
+        return -by_experts, self._standard.isdisjoint(names), -by_all, names[0]
+
+
+def _is_standard(name: str) -> bool:
+    """Whether it is a known genre's own spelling, case and `&` aside. ID3's hyphen, as in Hip-Hop, is standard too."""
+    known = known_genres().names.get(fold(name), "")
+    same_letters = name.casefold().replace(" and ", " & ") == known.casefold().replace(" and ", " & ")
+    return same_letters or (words(name) == words(known) and name.title() in ID3_GENRES)
 
 
 def _label(old: Values, new: Values) -> str:

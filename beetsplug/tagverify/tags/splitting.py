@@ -14,8 +14,6 @@ ID3_GENRES: tuple[str, ...] = tuple(TCON.GENRES)
 _CODE_NAMES = {str(code): name for code, name in enumerate(ID3_GENRES)} | {"RX": "Remix", "CR": "Cover"}
 _CODE = r"\(([0-9]{1,3}|RX|CR)\)\s*"
 _LEADING_CODES = re.compile(f"(?:{_CODE})+")
-# ID3v2.4 writes codes without brackets, but people mean decades by these.
-_BARE_CODE = re.compile(r"(?![5-9]0$)(?:0|[1-9][0-9]{0,2})")
 _SEPARATOR = re.compile(r"[;；\0]|\\?␀")
 _COMPOUND_SEPARATOR = re.compile(r"[/,|\\／，、]|\s[-–—>+]\s")
 _ENTITY = re.compile(r"&(?:amp|apos|quot|nbsp|[A-Za-z](?:acute|grave|circ|uml|tilde|cedil)|#x?[0-9a-fA-F]{2,4});")
@@ -26,7 +24,7 @@ def split_value(value: str, genre: bool) -> tuple[str, ...]:
     """The tags that `value` surely stands for, trimmed, in order and without exact repeats.
 
     It is cut at semicolons, NUL and beets' own delimiter, and never at `/`, `,` or `&`.
-    An ID3 code that no table knows stays as it is. A blank value gives no tags.
+    A bare number, or an ID3 code that no table knows, stays as it is. A blank value gives no tags.
     """
     # The semicolon of `R&amp;B` separates nothing.
     unescaped = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
@@ -44,9 +42,19 @@ def compound_parts(value: str) -> tuple[str, ...]:
     return distinct if len(distinct) > 1 else ()
 
 
+def bare_code_name(tag: str) -> str | None:
+    """The genre that a bare number is as an ID3v2.4 code. It may as well be a tempo or a year; 50 to 90 are decades."""
+    return _CODE_NAMES.get(tag) if tag.isdigit() and not re.fullmatch("[5-9]0", tag) else None
+
+
+def has_doubtful_code(value: str) -> bool:
+    """Whether a bracketed number adds a genre to words, as in `(01) Rock` and `Dubstep; (140)`: it may be no code."""
+    words = re.sub(_CODE, "", value)
+    without = set(map(fold, split_value(words, False)))
+    return bool(without) and words != value and set(map(fold, split_value(value, True))) != without
+
+
 def _resolve_codes(piece: str) -> list[str]:
-    if _BARE_CODE.fullmatch(piece):
-        return [_CODE_NAMES.get(piece, piece)]
     codes = _LEADING_CODES.match(piece)
     if not codes:
         return [piece]
