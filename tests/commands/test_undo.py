@@ -86,15 +86,15 @@ def test_a_stopped_fix_can_be_undone_or_finished(beet, event, stop, then, genre)
     assert beet.sql("SELECT genres FROM albums") == [(genre,)]
 
 
-@pytest.mark.parametrize("flags", ["-ACW", "-ACw"])
+@pytest.mark.parametrize("mtime", [0, 1e9])
 @pytest.mark.parametrize("event", ["write", "after_write"])
-def test_undo_after_a_kill_and_an_update(beet, event, flags):
-    genres = [*["Rock"] * 5, *["Jazz"] * (flags == "-ACw")]
-    paths = import_album(beet, genres, flags=flags)
+def test_undo_after_a_kill_and_an_update(beet, event, mtime):
+    genres = [*["Rock"] * 5, *["Jazz"] * bool(mtime)]
+    paths = import_album(beet, genres)
     # As if the import were long ago, since beets compares whole seconds.
     for path in paths:
         os.utime(path, (1e9, 1e9))
-    beet.sql("UPDATE items SET mtime = 1e9 WHERE mtime")
+    beet.sql("UPDATE items SET mtime = ?", mtime)
     spy(beet, event, signal.SIGKILL)
     beet.run(*MERGE, status=-signal.SIGKILL)
     spy(beet)

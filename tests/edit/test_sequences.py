@@ -21,7 +21,8 @@ def run(beet, *args, kill_at=None):
     spy(beet, kill_at, signal.SIGKILL)
     print("beet", *args, f"(killed at {kill_at})" if kill_at else "")
     done = beet.run(*args, status=None)
-    assert done.returncode in (0, -signal.SIGKILL), done.stderr
+    # `beet update` can take a track back past several unwritten runs. Undo names it, and earlier runs restore it.
+    assert done.returncode in (0, -signal.SIGKILL) or "its tags have been edited since" in done.stderr, done.stderr
 
 
 def tracks(beet):
@@ -55,10 +56,12 @@ def test_nothing_is_lost(beet, sources, seed):
     start, unchanging = everything(beet), tracks(beet)
 
     for _ in range(8):
-        # beets compares whole seconds, so each command gets files that are older than anything it writes.
+        # beets compares whole seconds, so all that has happened is put five seconds back.
         for path in (beet.home / "music").rglob("*.*"):
             os.utime(path, (path.stat().st_mtime - 5,) * 2)
         beet.sql("UPDATE items SET mtime = mtime - 5 WHERE mtime")
+        if beet.sql("SELECT 1 FROM sqlite_master WHERE name = 'tagverify_runs'"):
+            beet.sql("UPDATE tagverify_runs SET started = started - 5")
         merge = f"{choose(stored(beet))}={choose(GENRES)}"
         fix = ("tagfix", "-y", choose(["-w", "-w", "-W"]), choose(["-m", "-m", "-M"]), "--merge", merge)
         command = choose([fix, fix, fix, ("tagundo", "-y"), ("update",), ("write",), ("move",)])

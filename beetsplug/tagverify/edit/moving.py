@@ -10,7 +10,7 @@ import json
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from beets import config, plugins, util
 from beets.library import Album, Item, Library
@@ -164,6 +164,6 @@ def _move_note(lib: Library) -> Path:
 def _store_path(lib: Library, tx: Transaction, model: Item | Album, field: str, path: bytes) -> str:
     """Gives the path as it is stored."""
     with lib.music_dir_context():
-        stored = model._type(field).to_sql(path)
+        stored: Any = model._type(field).to_sql(path)
     tx.mutate(f"UPDATE {model._table} SET {field} = ? WHERE id = ?", [stored, model.id])
     return os.fsdecode(bytes(stored))

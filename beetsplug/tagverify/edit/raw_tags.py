@@ -188,7 +188,7 @@ class Id3Tag(RawTag):
     def _slot(self, frame: bytes) -> str:
         name = frame[: self.width].rstrip(b"\0").decode("latin-1")
         if name in Frames_2_2:
-            name = Frames_2_2[name].__base__.__name__
+            name = Frames_2_2[name].__bases__[0].__name__
         if name not in ("TXXX", "COMM"):
             return name
         alone = ID3(io.BytesIO(self._tag(self._sized(frame))), translate=False, load_v1=False)
@@ -312,7 +312,7 @@ class ApeTag(RawTag):
                 raise ValueError("its APE tag is not at the end")
             return []
         self.start = file.seek(self.end - size) - self.FOOTER.size * bool(flags & self.HAS_HEADER)
-        body, start, records = file.read(size - self.FOOTER.size), 0, []
+        body, start, records = file.read(size - self.FOOTER.size), 0, list[Record]()
         while len(records) < count and start < len(body):
             name_end = body.index(b"\0", start + 8)
             end = name_end + 1 + int.from_bytes(body[start : start + 4], "little")

@@ -71,8 +71,8 @@ class AutoTagger:
         changes = list(Predictions(self.lib, catalog).changes(proposals.items()))
         self.editor.apply(changes)
         stored = [change for change in changes if change.id in self.editor.outcome.changed]
-        for item in by_id.values() if stored else ():  # an album's other tracks may have moved with it
-            item.load()
+        for change in stored:
+            by_id[change.id].load()
         counts = Counter(tag for change in stored for tags in change.new.values() for tag in tags)
         if counts:
             tags = ", ".join(f"{tag} ({count} of {len(ids)})" for tag, count in counts.most_common())
