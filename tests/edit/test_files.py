@@ -1,6 +1,7 @@
 import errno
 import os
 import shutil
+import struct
 import subprocess
 import sys
 from unittest.mock import Mock
@@ -254,6 +255,15 @@ def test_an_mp4_genre_code_is_replaced_and_put_back(tmp_path):
     assert (before["values"]["genres"], MediaFile(path).genres) == (["Rock"], ["Ska"])
     restore(path, before)
     assert path.read_bytes() == original
+
+
+def test_a_dsf_file_gains_a_tag_and_can_be_mended(tmp_path):
+    samples = b"data" + struct.pack("<Q", 12 + 8192) + b"i" * 8192
+    about = b"fmt " + struct.pack("<Q6IQ2I", 52, 1, 0, 2, 2, 2822400, 1, 32768, 4096, 0)
+    (path := tmp_path / "a.dsf").write_bytes(b"DSD " + struct.pack("<3Q", 28, 80 + len(samples), 0) + about + samples)
+    for genre in ("Rock", "Ska" * 500):
+        write(path, genres=[genre])
+        assert (MediaFile(path).genres, samples in path.read_bytes()) == ([genre], True)
 
 
 def test_a_file_that_cannot_be_kept_whole_is_refused(tmp_path):

@@ -116,6 +116,8 @@ class Id3Tag(RawTag):
         header = file.read(10) if self._seek_tag(file) else b""
         if not header.startswith(b"ID3"):
             return []
+        if header[3] != self.id3_version:
+            raise ValueError(f"ID3v2.{header[3]} is unknown")
         body, flags = file.read(BitPaddedInt(header[6:])), header[5]
         self.size = 10 + len(body) + 10 * bool(flags & self.FOOTER and file.read(3) == b"3DI")
         if self.id3_version == 4:  # where each frame is unsynchronised by itself
