@@ -235,6 +235,14 @@ def test_an_unwritten_edit_is_mended_beside_importadded(beet):
     assert stored(beet) == in_files((beet.home / "music").rglob("*.flac")) == ["Pop"]
 
 
+def test_a_file_that_an_earlier_run_did_not_write_is_no_outside_edit(beet):
+    paths = import_album(beet, ["Rock"])
+    edit_outside(paths[0], title="New title")
+    beet.run(*MERGE, "-W")
+    beet.run("tagfix", "-y", "--merge", "Pop=Ska")
+    assert stored(beet) == in_files(paths) == ["Ska"]
+
+
 def test_a_damaged_lock_file_blocks_nothing(beet):
     beet.add(singles(["Rock"]))
     (folder := beet.home / "library.db.tagverify").mkdir()

@@ -104,7 +104,9 @@ def test_undo_after_a_kill_and_an_update(beet, event, mtime):
     assert beet.sql("SELECT genres FROM albums") == [("Rock",)]
 
 
-def test_undo_restores_files_that_beets_wrote_later(beet):
+@pytest.mark.parametrize("plugins", [[], ["importadded"]])
+def test_undo_restores_files_that_beets_wrote_later(beet, plugins):
+    beet.configure(plugins=["tagverify", *plugins], importadded={"preserve_write_mtimes": True})
     paths = import_album(beet, ["Rock", "Rock", "Pop"])
     beet.run("modify", "-yWM", "track:3", "genres=Rock")
     beet.run(*MERGE, "-W")

@@ -1,8 +1,10 @@
+import os
 import signal
 
 import pytest
 
 from tests.mending import import_album, spy, stored
+from tests.samples import album, tidy_tracks, write_audio
 
 MERGE = ("tagfix", "--yes", "--merge", "Rock=Pop")
 
@@ -43,6 +45,16 @@ def test_moving_follows_the_import_settings_and_the_flags(beet, by_genre):
     assert files(beet) == by_genre
     beet.run("tagfix", "-ymW", "--merge", "Ska=Dub")
     assert files(beet) == [name.replace("Rock", "Dub") for name in by_genre]
+
+
+def test_a_suggested_genre_moves_the_file(beet):
+    beet.configure(paths={"default": "$genres/$title"})
+    path = write_audio(beet.home / "music" / "new.flac", 0.1)
+    beet.add([*album("Jazz Band 1", "New", tracks=1, path=path), *tidy_tracks()])
+    beet.run("tagsuggest", "--apply", "-y", "album:New", status=None)
+    assert (beet.home / "music" / "Jazz" / "Track 1.flac").exists()
+    beet.run("tagundo", "-y")
+    assert os.listdir(path.parent) == ["new.flac"]
 
 
 def test_undo_moves_back_what_beets_moved_later(beet, by_genre):

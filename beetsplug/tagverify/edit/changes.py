@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from beets import config, ui
@@ -103,6 +104,21 @@ class TagEditor:
         if entries:
             carry_out(self.lib, entries, self.outcome, self._start_run)
 
+    def _former(self, row: TrackRow, field: str) -> set[str]:
+        """What the track had before earlier runs. A file that still has it was not written then, and is not edited."""
+        return {
+            _comparable(split_stored(texts[field] or ""), field) for texts in self._history[row.id] if field in texts
+        }
+
+    @cached_property
+    def _history(self) -> Mapping[int, list[Texts]]:
+        history: dict[int, list[Texts]] = defaultdict(list)
+        with self.lib.transaction() as tx:
+            for entry in journal.entries_in(tx, [State.DONE]):
+                if not entry.file:
+                    history[entry.item_id].append(entry.before)
+        return history
+
     def _start_run(self, tx: Transaction) -> int:
         if not self.run or self.run not in journal.start_times(tx):  # its first transaction may have failed
             self.run = journal.start_run(tx, self.command)
@@ -139,7 +155,8 @@ class TagEditor:
         is_newer = 0 < _last_read(row) < file.mtime
         for field, values in file.values.items():
             expected = (_comparable(row.values(field), field), _comparable(new[field], field))
-            if is_newer and field != MOOD and _comparable(values, field) not in expected:
+            found = _comparable(values, field)
+            if is_newer and field != MOOD and found not in expected and found not in self._former(row, field):
                 raise FileProblem(
                     f"its {field} tag was edited outside beets, or in the library alone;"
                     " settle that with `beet update` or `beet write`"
