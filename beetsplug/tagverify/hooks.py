@@ -86,6 +86,19 @@ class Hooks:
         except UserError:  # whatever needs the settings will report them
             fields = Settings().fields
         self.watcher = Watcher(lib, fields)
+        self.finish_killed_run()
+
+    @hook("finishing an interrupted run")
+    def finish_killed_run(self) -> None:
+        """`beet update` would take a half-written album for an edit, and give all its tracks one genre."""
+        with self.lib.transaction() as tx:
+            is_open = tx.query("SELECT 1 FROM sqlite_master WHERE name = 'tagverify_entries'") and tx.query(
+                "SELECT 1 FROM tagverify_entries WHERE state IN ('changing', 'undoing') LIMIT 1"
+            )
+        if is_open:
+            from .edit.committing import finish_interrupted
+
+            finish_interrupted(self.lib, wait=False)
 
     @cached_property
     def checker(self) -> Checker:

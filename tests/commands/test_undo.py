@@ -89,7 +89,7 @@ def test_a_stopped_fix_can_be_undone_or_finished(beet, event, stop, then, genre)
 @pytest.mark.parametrize("mtime", [0, 1e9])
 @pytest.mark.parametrize("event", ["write", "after_write"])
 def test_undo_after_a_kill_and_an_update(beet, event, mtime):
-    genres = [*["Rock"] * 5, *["Jazz"] * bool(mtime)]
+    genres = [*["Rock"] * 5, "Jazz"]
     paths = import_album(beet, genres)
     # As if the import were long ago, since beets compares whole seconds.
     for path in paths:

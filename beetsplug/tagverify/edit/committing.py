@@ -43,6 +43,10 @@ EDITED = "its tags have been edited since"
 log = logging.getLogger("beets")
 
 
+class Busy(Exception):
+    """Another command is changing tags."""
+
+
 @dataclass(frozen=True)
 class Skip:
     """A track that was left as it is."""
@@ -75,19 +79,19 @@ class Outcome:
 
 
 @contextmanager
-def sole_writer(lib: Library) -> Iterator[None]:
+def sole_writer(lib: Library, wait: bool = True) -> Iterator[None]:
     """Wait for any other process or thread that is changing tags, and finish what a killed one began."""
     path = Path(syspath(cache_folder(lib) / "changes.lock"))
     try:
         path.parent.mkdir(exist_ok=True)
         try:
-            lock = _lock(path)
+            lock = _lock(path, wait)
         except sqlite3.Error:  # damaged, or another user's; it holds no data
             if os.access(path, os.W_OK):
                 os.truncate(path, 0)
             else:
                 path.unlink()
-            lock = _lock(path)
+            lock = _lock(path, wait)
     except (OSError, sqlite3.Error) as error:
         raise UserError(f"cannot use the lock file {path}: {getattr(error, 'strerror', error)}") from None
     with closing(lock):
@@ -95,12 +99,12 @@ def sole_writer(lib: Library) -> Iterator[None]:
         yield
 
 
-def finish_interrupted(lib: Library) -> None:
-    """Bring the database into line with the files after a killed command."""
+def finish_interrupted(lib: Library, wait: bool = True) -> None:
+    """Make the database agree with the files after a kill. Without `wait`, a live one is left alone."""
     with lib.transaction() as tx:
         unfinished = journal.entries_in(tx, UNFINISHED)
     if unfinished or is_move_unfinished(lib):
-        with sole_writer(lib):
+        with suppress(Busy), sole_writer(lib, wait):
             pass
 
 
@@ -169,9 +173,9 @@ def _holds(row: TrackRow, entry: Entry, side: Texts) -> bool:
     )
 
 
-def _lock(path: Path) -> sqlite3.Connection:
+def _lock(path: Path, wait: bool) -> sqlite3.Connection:
     """SQLite's lock works on every system, and ends with the process that held it."""
-    lock, has_waited = sqlite3.connect(path, timeout=1), False
+    lock, has_waited = sqlite3.connect(path, timeout=int(wait)), False
     while True:
         try:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
@@ -180,6 +184,9 @@ def _lock(path: Path) -> sqlite3.Connection:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                 lock.close()
                 raise
+        if not wait:
+            lock.close()
+            raise Busy
         if not has_waited:
             log.warning("tagverify: waiting for another command to finish changing tags")
         has_waited = True

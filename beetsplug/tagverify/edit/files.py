@@ -120,11 +120,6 @@ class TagFile:
             self._restored = {}
             self.set(differing)
 
-    def guard_mood(self) -> None:
-        """Copy the mood to the slot that outlives a conversion to ID3v2.3."""
-        if _ID3_MOOD in self._found:
-            self._put({_ID3V23_MOOD: [JOINER.join(self.values[MOOD])]})
-
     def states(self) -> tuple[FileState, FileState]:
         """The file as it was found and as it would be saved, with only the slots that differ."""
         changed = self._changed_slots()
