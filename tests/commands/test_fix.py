@@ -274,6 +274,17 @@ def test_two_genres_survive_in_id3v23(beet):
     assert "Nothing to mend" in beet.run("tagfix", "-y").stdout
 
 
+def test_an_unplugged_disk_takes_one_line(beet):
+    paths = import_album(beet, ["Rock"] * 5)
+    beet.run(*MERGE)
+    for path in paths:
+        path.unlink()
+    for command in (("tagundo", "-y"), ("tagfix", "-y", "--merge", "Pop=Jazz")):
+        [line] = beet.run(*command, status=1).stderr.splitlines()
+        assert line.startswith("skipped 5 tracks whose files cannot be found")
+    assert stored(beet) == ["Pop"] * 5
+
+
 def test_bad_files_are_named_and_the_rest_go_on(beet):
     paths = import_album(beet, ["Rock"] * 4)
     paths[0].unlink()

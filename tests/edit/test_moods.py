@@ -56,6 +56,19 @@ def test_read_moods_fills_only_empty_moods_and_names_missing_files(beet, tmp_pat
     assert [path.read_bytes() for path in paths] == contents
 
 
+def test_a_mood_field_with_a_capital_is_judged_mended_and_written(beet, tmp_path):
+    path = write_audio(tmp_path / "a.flac", genres=["Jazz"])
+    beet.run("import", "-AC", path)
+    beet.run("modify", "-yM", "Mood=www.example.com")
+    assert mood_in(path) == ["www.example.com"]
+    assert "a web address" in beet.run("tagverify").stdout
+    beet.run("tagfix", "-y", "--merge", "www.example.com=Calm")
+    assert (beet.field("Mood"), beet.field("mood"), mood_in(path)) == ({1: "Calm"}, {}, ["Calm"])
+    assert beet.field("tagverify") != {1: "pta"}
+    beet.run("tagundo", "-y")
+    assert (beet.field("Mood"), beet.field("mood")) == ({1: "www.example.com"}, {})
+
+
 @pytest.mark.parametrize("id3v23", [False, True])
 def test_modify_sets_and_removes_the_mood_in_every_format(beet, id3v23):
     paths = [write_audio(beet.home / "music" / f"a{suffix}", title=suffix, album="A") for suffix in CODECS]

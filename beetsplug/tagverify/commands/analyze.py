@@ -10,13 +10,10 @@ pip install 'beets-tagverify[audio]'
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import asdict
 from typing import TYPE_CHECKING
-
-from beets.util import syspath
 
 from ..audio.recipe import Recipe, require_audio
 from ..edit.committing import Skip
@@ -24,7 +21,7 @@ from ..library.audio_analysis import Analyser, Analysis
 from ..library.audio_features import recipe_of
 from ..library.selection import select
 from ..text import plural
-from .output import print_json, progress, say, warn
+from .output import print_json, progress, reporting_skips, say
 
 if TYPE_CHECKING:
     from optparse import Values
@@ -36,7 +33,6 @@ if TYPE_CHECKING:
     from ..settings import Settings
 
 USAGE = "beet taganalyze [options] [QUERY]"
-MOST_MISSING_NAMED = 3
 
 
 def add_options(parser: CommonOptionsParser) -> None:
@@ -70,18 +66,3 @@ def analyse(lib: Library, ids: Ints, recipes: Sequence[Recipe], as_json: bool = 
 
     with reporting_skips() as report, closing(Analyser(lib, print_skip if as_json else report, progress)) as analyser:
         return analyser.analyse(ids, recipes)
-
-
-@contextmanager
-def reporting_skips() -> Iterator[Callable[[Skip], None]]:
-    """Gives a function that names a skipped file. Missing files come last, and share one line if they are many."""
-    missing: list[Skip] = []
-    yield lambda skip: warn(str(skip)) if os.path.exists(syspath(skip.name)) else missing.append(skip)
-    if len(missing) > MOST_MISSING_NAMED:
-        warn(
-            f"skipped {plural(len(missing), 'track')} whose files cannot be found, such as {missing[0].name}."
-            " Is the disk connected?"
-        )
-    else:
-        for skip in missing:
-            warn(str(skip))

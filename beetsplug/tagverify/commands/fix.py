@@ -35,8 +35,8 @@ from ..tags.merges import parse_merges
 from ..text import plural
 from .fix_review import Review
 from .fix_spellings import Respeller
-from .mending import Quit, add_move_options, command_line, report_skip, save, summary
-from .output import say
+from .mending import Quit, add_move_options, command_line, save, summary
+from .output import reporting_skips, say
 from .ticker import ticker
 
 USAGE = "%prog [options] [QUERY]"
@@ -68,10 +68,10 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> int
     ids = select(lib, args, opts.album)
     if not len(ids):
         raise UserError("no track matches the query" if args else "the library is empty")
-    editor = TagEditor(lib, command_line("tagfix"), ui.should_write(opts.write), report_skip, opts.move)
+    editor = TagEditor(lib, command_line("tagfix"), ui.should_write(opts.write), move=opts.move)
     respeller = Respeller(editor, read_catalog(lib, settings), ids, list(filter(holds_text, fields)))
     try:
-        with suppress(Quit):
+        with suppress(Quit), reporting_skips() as editor.outcome.on_skip:
             if merges:
                 respeller.merge(merges, opts.yes, opts.pretend)
             else:

@@ -14,13 +14,13 @@ from beets.library import Library
 from beets.util.color import ColorName, colorize
 
 from ..edit.changes import Change, TagEditor
-from ..edit.committing import BATCH, Outcome, Skip
+from ..edit.committing import BATCH, Outcome
 from ..edit.rows import read_rows
 from ..library.fields import JOINER
 from ..library.sql import atomic
 from ..tags.respelling import Values
 from ..text import plural, printable
-from .output import progress, say, warn
+from .output import progress, say
 from .ticker import ticker
 
 Edit = Callable[[str, Values], Values]
@@ -49,10 +49,6 @@ def add_move_options(parser: ui.CommonOptionsParser) -> None:
 def command_line(name: str) -> str:
     """The command as it was typed, for the list of runs."""
     return shlex.join(sys.argv[sys.argv.index(name) :] if name in sys.argv else [name])
-
-
-def report_skip(skip: Skip) -> None:
-    warn(str(skip))
 
 
 def shown(values: Sequence[str]) -> str:

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from beets import ui
+from beets.util import syspath
 
-from ..text import printable
+from ..text import plural, printable
 from .ticker import ticker
+
+if TYPE_CHECKING:
+    from ..edit.committing import Skip
 
 T = TypeVar("T")
 COLOUR = re.compile("\x1b\\[[0-9;]*m")
 NUMBER = re.compile(r"[-+]?[\d.,]+%?( ?± ?[\d.]+)?|-")
 SECONDS_BEFORE_PROGRESS = 1
+MOST_MISSING_NAMED = 3
 
 
 def say(*lines: str) -> None:
@@ -29,6 +36,28 @@ def warn(line: str) -> None:
     """One line on stderr."""
     ticker.stop()
     print(printable(line), file=sys.stderr)
+
+
+@contextmanager
+def reporting_skips() -> Iterator[Callable[[Skip], None]]:
+    """Gives a function that names a skipped track. Missing files come last, and share one line if they are many."""
+    missing: list[Skip] = []
+
+    def report(skip: Skip) -> None:
+        if os.path.isabs(skip.name) and not os.path.exists(syspath(skip.name)):
+            missing.append(skip)
+        else:
+            warn(str(skip))
+
+    try:
+        yield report
+    finally:
+        if len(missing) > MOST_MISSING_NAMED:
+            tracks = plural(len({skip.id for skip in missing}), "track")
+            warn(f"skipped {tracks} whose files cannot be found, such as {missing[0].name}. Is the disk connected?")
+        else:
+            for skip in missing:
+                warn(str(skip))
 
 
 def print_json(*rows: Any) -> None:

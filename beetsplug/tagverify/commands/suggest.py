@@ -45,8 +45,8 @@ from ..suggest.training import TrainingTracks, training_tracks
 from ..tags import GENRES
 from ..text import plural
 from .analyze import analyse
-from .mending import add_move_options, command_line, report_skip
-from .output import print_json, progress, say, warn
+from .mending import add_move_options, command_line
+from .output import print_json, progress, reporting_skips, say, warn
 from .suggestion_list import Listing
 from .ticker import ticker
 
@@ -187,9 +187,10 @@ def apply(lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, te
     ticker.stop()
     if not opts.yes and not ui.input_yn(question, require=True):
         return 0
-    editor = TagEditor(lib, command_line("tagsuggest"), write, report_skip, opts.move)
     predictions = Predictions(lib, catalog)
-    editor.apply(predictions.changes(progress(proposals.items(), len(proposals), "Tagging")))
+    with reporting_skips() as report:
+        editor = TagEditor(lib, command_line("tagsuggest"), write, report, opts.move)
+        editor.apply(predictions.changes(progress(proposals.items(), len(proposals), "Tagging")))
     if predictions.moods_in_files:
         left = plural(predictions.moods_in_files, "track")
         tell(f"Gave no mood to {left} whose files have one; `beet tagverify --read-moods` reads those.")

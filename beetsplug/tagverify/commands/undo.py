@@ -24,8 +24,8 @@ from ..errors import UserError
 from ..library.fields import split_stored
 from ..settings import Settings
 from ..text import plural, printable
-from .mending import diff_lines, report_skip, summary
-from .output import print_json, progress, say, table
+from .mending import diff_lines, summary
+from .output import print_json, progress, reporting_skips, say, table
 
 USAGE = "%prog [options] [RUN]"
 MOST_LINES = 15
@@ -76,9 +76,10 @@ def take_back(lib: Library, run: Run, opts: Options) -> int:
     say(f"Run {run.number}, {when(run)}: beet {printable(run.command)}", *lines)
     if opts.pretend or not (opts.yes or ui.input_yn(f"Restore {plural(run.standing, 'track')} (Y/n)?")):
         return 0
-    outcome = Outcome(on_skip=report_skip)
+    outcome = Outcome()
     try:
-        undo(lib, run.number, outcome, lambda entries: progress(entries, len(entries), "restoring"))
+        with reporting_skips() as outcome.on_skip:
+            undo(lib, run.number, outcome, lambda entries: progress(entries, len(entries), "restoring"))
     finally:
         summary("Restored", outcome)
     if outcome.skipped:

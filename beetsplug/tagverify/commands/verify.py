@@ -17,7 +17,7 @@ from ..library.verifying import verify
 from ..settings import Settings
 from ..text import plural
 from . import verdict_list
-from .output import progress, say, warn
+from .output import progress, reporting_skips, say, warn
 from .ticker import ticker
 
 if TYPE_CHECKING:
@@ -94,7 +94,6 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
 
 def fill_moods(lib: Library, ids: Ints) -> int:
     from ..edit.moods import read_moods
-    from .analyze import reporting_skips
 
     with reporting_skips() as report:
         outcome = read_moods(lib, ids, report, lambda todo: progress(todo, label="Reading moods"))

@@ -5,23 +5,24 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from beets import plugins
-from beets.dbcore.query import InQuery
 from beets.dbcore.sort import NullSort
 from beets.library import FileOperationError, Item, Library
 
 from ..library.fields import join_stored
+from ..library.selection import IdQuery
+from ..library.sql import IN_LIST, as_list
 from .files import FileProblem
 
 
 def load_items(lib: Library, ids: Collection[int]) -> list[Item]:
     with lib.music_dir_context():
-        return list(lib.items(InQuery("items.id", list(ids)), NullSort())) if ids else []
+        return list(lib.items(IdQuery("items", (IN_LIST, [as_list(ids)])), NullSort())) if ids else []
 
 
 def announce_stored(lib: Library, item_ids: Collection[int], album_ids: Collection[int] = ()) -> None:
     if not plugins.BeetsPlugin.listeners["database_change"]:
         return  # loading the items would take longer than changing them did
-    albums = lib.albums(InQuery("albums.id", list(album_ids)), NullSort()) if album_ids else []
+    albums = lib.albums(IdQuery("albums", (IN_LIST, [as_list(album_ids)])), NullSort()) if album_ids else []
     for model in (*load_items(lib, item_ids), *albums):
         plugins.send("database_change", lib=lib, model=model)
 

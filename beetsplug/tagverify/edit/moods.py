@@ -73,7 +73,7 @@ def add_mood(item: Item, path: bytes, tags: dict[str, Any]) -> None:
     """For beets' `write` event: puts the mood among the tags. `path` may be a copy, as for convert."""
     tags[MEDIA_FIELD] = None
     own, last = _text(split_stored(own_mood(item))), item.get(FILE_MOOD, "", with_album=False)
-    is_copy, edited = path != item.path, MOOD in item._dirty
+    is_copy, edited = path != item.path, MOOD in map(str.lower, item._dirty)
     if not (own or last or is_copy or edited):
         return
     in_file = ""
@@ -104,7 +104,8 @@ def note_mended(item: Item) -> None:
 
 
 def own_mood(item: Item) -> str:
-    return str(item.get(MOOD, with_album=False) or "")
+    name = max((key for key in item.keys(with_album=False) if key.lower() == MOOD), default=MOOD)
+    return str(item.get(name, with_album=False) or "")
 
 
 def read_imported_mood(item: Item) -> None:

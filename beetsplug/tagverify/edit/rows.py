@@ -1,4 +1,7 @@
-"""The stored text of some fields of tracks and albums, read and written by SQL."""
+"""The stored text of some fields of tracks and albums, read and written by SQL.
+
+A flexible field is found in any case, such as `Mood`, and is written under the name that it has.
+"""
 
 from __future__ import annotations
 
@@ -98,8 +101,8 @@ def read_texts(tx: Transaction, model: Model, ids: Collection[int], fields: Coll
         for id_, *cells in tx.query(f"SELECT {columns} FROM {model._table} WHERE id {IN_LIST}", [listed])
     }
     for id_, field, text in tx.query(
-        f"SELECT entity_id, key, CAST(value AS TEXT) FROM {model._flex_table}"
-        f" WHERE entity_id {IN_LIST} AND +key {IN_LIST}",
+        f"SELECT entity_id, lower(key), CAST(value AS TEXT) FROM {model._flex_table}"
+        f" WHERE entity_id {IN_LIST} AND lower(key) {IN_LIST} ORDER BY entity_id, key",
         [listed, as_list(set(fields) - set(fixed))],
     ):
         if id_ in texts:
@@ -116,11 +119,12 @@ def write_texts(tx: Transaction, model: Model, texts: Mapping[int, Texts]) -> No
         if field in model._fields:
             tx.mutate_many(f"UPDATE {model._table} SET {field} = ? WHERE id = ?", cells)
             continue
+        name = f"ifnull((SELECT max(key) FROM {model._flex_table} WHERE entity_id = ?1 AND lower(key) = ?2), ?2)"
         tx.mutate_many(
-            f"DELETE FROM {model._flex_table} WHERE entity_id = ? AND key = ?",
+            f"DELETE FROM {model._flex_table} WHERE entity_id = ?1 AND key = {name}",
             [(id_, field) for text, id_ in cells if text is None],
         )
         tx.mutate_many(
-            f"INSERT OR REPLACE INTO {model._flex_table} (entity_id, key, value) VALUES (?, ?, ?)",
+            f"INSERT OR REPLACE INTO {model._flex_table} (entity_id, key, value) VALUES (?1, {name}, ?3)",
             [(id_, field, text) for text, id_ in cells if text is not None],
         )

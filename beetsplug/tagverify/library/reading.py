@@ -146,8 +146,7 @@ class Reader:
         for field in self.flexible:
             codes, distinct = np.zeros(len(ids), np.int64), [""]
             for table, wanted in ((albums, album_ids), (items, ids)):
-                if field in table:
-                    owners, (value_codes, stored) = table[field]
+                for owners, (value_codes, stored) in table[field]:
                     order = np.argsort(owners, kind="stable")
                     places, has = find(owners[order], wanted)
                     codes[has] = value_codes[order][places[has]] + len(distinct)
@@ -155,14 +154,18 @@ class Reader:
             texts[field] = codes, distinct
         return Snapshot(self.fields, ids, decoded(about), texts)
 
-    def attributes(self, table: str, id_test: Clause) -> dict[str, tuple[Ints, Texts]]:
+    def attributes(self, table: str, id_test: Clause) -> dict[str, list[tuple[Ints, Texts]]]:
+        """By field, the owners and texts under each case of its name, such as `Mood`. Lower case comes last."""
         test, values = id_test
         rows = self.run(
-            f"SELECT key, group_concat(entity_id), {concatenated(joined(['value']))} FROM {table}"
-            f" WHERE +key {IN_LIST} AND entity_id {test} GROUP BY key",
+            f"SELECT lower(key), group_concat(entity_id), {concatenated(joined(['value']))} FROM {table}"
+            f" WHERE +key COLLATE NOCASE {IN_LIST} AND entity_id {test} GROUP BY key ORDER BY key",
             [as_list(self.flexible), *values],
         )
-        return {key: (numbers(entities), decoded(blob)) for key, entities, blob in rows}
+        found = defaultdict(list)
+        for field, entities, blob in rows:
+            found[field].append((numbers(entities), decoded(blob)))
+        return found
 
 
 def merged(pieces: Sequence[Texts]) -> Texts:

@@ -79,5 +79,5 @@ def triggers(fields: Sequence[str]) -> list[str]:
     for table, owner in (("item_attributes", "id"), ("album_attributes", "album_id")):
         for event, row in (("INSERT", "new"), ("UPDATE", "new"), ("DELETE", "old")):
             body = forget(f"{owner} = {row}.entity_id")
-            found.append(f"AFTER {event} ON main.{table} WHEN {row}.key IN ({keys}) BEGIN {body} END")
+            found.append(f"AFTER {event} ON main.{table} WHEN lower({row}.key) IN ({keys}) BEGIN {body} END")
     return found
