@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import optparse
 import sqlite3
@@ -31,6 +32,8 @@ COMMANDS = {
     "tagsuggest": ("suggest", "propose missing genres and moods"),
     "tageval": ("evaluate", "measure how far to trust the verdicts"),
 }
+# At Python's default, the garbage collector takes a twentieth of a first run and frees next to nothing.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class Paragraphs(optparse.IndentedHelpFormatter):
@@ -67,6 +70,7 @@ class Command(ui.Subcommand):
         from ..text import printable
         from .ticker import ticker
 
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         status = 1
         ticker.start("Working")
         try:

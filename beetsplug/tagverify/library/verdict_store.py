@@ -28,7 +28,10 @@ BULK = 200
 """From so many tracks on, removing the triggers saves more time than it takes."""
 STORE = (
     "INSERT OR REPLACE INTO item_attributes (entity_id, key, value) SELECT CAST(key AS INTEGER), ?1, value"
-    " FROM json_each(?2) AS new WHERE NOT EXISTS (SELECT 1 FROM item_attributes AS old"
+    " FROM json_each(?2) AS new"
+)
+IF_DIFFERENT = (
+    " WHERE NOT EXISTS (SELECT 1 FROM item_attributes AS old"
     " WHERE old.entity_id = CAST(new.key AS INTEGER) AND old.key = ?1 AND old.value = new.value)"
 )
 
@@ -80,7 +83,7 @@ def store_verdicts(lib: Library, judgement: Judgement, catalog: Catalog, changes
 def replace_field(tx: Transaction, field: str, texts: Mapping[int, str], holders: Ints) -> None:
     """Stores the texts that differ, and removes the field from those of its holders that get none."""
     delete(tx, np.setdiff1d(holders, np.fromiter(texts, np.int64), assume_unique=True), [field])
-    tx.mutate(STORE, [field, json.dumps(texts)])
+    tx.mutate(STORE + IF_DIFFERENT if len(holders) else STORE, [field, json.dumps(texts)])
 
 
 def stored_ids(tx: Transaction, ids: Ints, fields: list[str]) -> dict[str, Ints]:
