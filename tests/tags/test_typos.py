@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beetsplug.tagverify.folding import fold
-from beetsplug.tagverify.tags.typos import find_typos, listed_genres
+from beetsplug.tagverify.tags.typos import Typos, listed_genres
 
 LIBRARY = dict.fromkeys(map(fold, ["Rock", "Rap", "Dub", "J-Rock", "Funk Metal", "Vocaloid", "80s Rock", "Рок"]), 12)
 SLIPS = {
@@ -16,6 +16,11 @@ SLIPS = {
     "Electornic": "electronic",
 }
 OTHERS = "Trap|Club|K-Rock|Punk Metal|Trap Metal|90s Rock|Ostrock|Latino|Jazzy|Elektro|Zeuhl|Рэп|Рог|Phonk|Rocks"
+
+
+def find_typos(albums, genre):
+    typos = Typos(albums, genre)
+    return {key: meant for key in albums if (meant := typos.meant(key))}
 
 
 def test_slips_name_what_was_meant_and_neighbours_are_left_alone():
@@ -45,4 +50,4 @@ def test_checking_one_key_agrees_with_checking_all(albums, genre):
     found = find_typos(albums, genre)
     assert not found.keys() & set(found.values())
     for key in albums:
-        assert find_typos(albums, genre, only=[key]).get(key) == found.get(key)
+        assert Typos(albums, genre).meant(key) == found.get(key, "")

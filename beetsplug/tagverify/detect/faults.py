@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from ..folding import fold
@@ -11,7 +12,7 @@ from ..knowledge.genres import known_genres
 from ..tags import GENRES
 from ..tags.junk import repaired
 from ..tags.splitting import compound_parts
-from ..tags.typos import find_typos, listed_genres
+from ..tags.typos import Typos, listed_genres
 from .statistics import Statistics
 from .table import TagTable
 
@@ -38,7 +39,7 @@ class TypoFinder:
             for piece in self.pieces(name) if held_in == field and albums else ():
                 self.albums[fold(piece)] += albums
                 self.spelling.setdefault(fold(piece), piece)
-        self.meant: dict[str, str] = {}
+        self.meant = cache(Typos(self.albums, self.genres).meant)
 
     def pieces(self, name: str) -> tuple[str, ...]:
         if not self.genres:
@@ -50,13 +51,10 @@ class TypoFinder:
 
     def corrections(self, names: Iterable[str]) -> dict[str, str]:
         """Those of the names that hold a typo, each with what was probably meant."""
-        pieces = {name: self.pieces(name) for name in names}
-        if new := {fold(piece) for held in pieces.values() for piece in held} - self.meant.keys():
-            self.meant |= dict.fromkeys(new, "") | find_typos(self.albums, self.genres, only=sorted(new))
         found: dict[str, str] = {}
-        for name, held in pieces.items():
-            for piece in held:
-                if key := self.meant[fold(piece)]:
+        for name in names:
+            for piece in self.pieces(name):
+                if key := self.meant(fold(piece)):
                     found[name] = found.get(name, name).replace(piece, self.spelling.get(key) or listed_genres()[key])
         return found
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 from jellyfish import damerau_levenshtein_distance
@@ -23,53 +23,46 @@ _NEIGHBOURS = {frozenset(row[i : i + 2]) for row in _ROWS for i in range(len(row
 _SOUNDS = str.maketrans("eiouykz", "aaaaacs", "h")
 
 
-def find_typos(albums: Mapping[str, int], genre: bool, only: Iterable[str] | None = None) -> dict[str, str]:
-    """For each folded key that is likely a slip, the folded key that was meant.
+class Typos:
+    """Finds slips among folded keys. `albums` counts the albums that hold each key."""
 
-    `albums` counts the albums that hold each folded key. With `only`, just those keys are
-    checked, whether `albums` has them or not. A key that was meant is never itself a slip, and
-    is either in `albums` or, for genres, in `listed_genres()`.
-    """
-    listed = listed_genres() if genre else {}
-    correct = known_genres().names if genre else {}
-    suspects = [key for key in (albums if only is None else only) if _is_spelled(key) and key not in correct]
-    meant = _likely_targets(suspects, albums, listed, genre)
-    targets = {target for target in meant.values() if target not in listed}
-    slips_too = _likely_targets(sorted(targets), albums, listed, genre)
-    return {key: target for key, target in meant.items() if target not in slips_too}
+    def __init__(self, albums: Mapping[str, int], genre: bool) -> None:
+        self.albums, self.genre, self.listed = albums, genre, listed_genres() if genre else {}
+        self.unindexed: dict[int, list[str]] = defaultdict(list)
+        """By length, the keys that may be meant. Each length is indexed when a suspect first needs it."""
+        self.by_form: dict[str, list[str]] = defaultdict(list)
+        common = (key for key, count in albums.items() if count >= _FEW_ALBUMS)
+        for target in filter(_is_spelled, {*self.listed, *common}):
+            self.unindexed[len(target)].append(target)
+
+    def meant(self, key: str) -> str:
+        """The key that was meant, or nothing. It is in `albums` or `listed_genres()`, and is never itself a slip."""
+        if not _is_spelled(key) or (self.genre and key in known_genres().names):
+            return ""
+        target = self.likeliest(key)
+        return "" if target and target not in self.listed and self.likeliest(target) else target
+
+    def likeliest(self, key: str) -> str:
+        for length in range(len(key) - 2, len(key) + 3):
+            for target in self.unindexed.pop(length, ()):
+                for form in _forms(target):
+                    self.by_form[form].append(target)
+        albums, near = self.albums, {target for form in _forms(key) for target in self.by_form.get(form, ())} - {key}
+        likely = [
+            target
+            for target in near
+            if _is_outnumbered(albums.get(key, 1), albums.get(target, 0), target in self.listed)
+            and _is_slip(key, target, familiar=self.genre and (target in albums or target in _ID3_KEYS))
+        ]
+        if not likely or (self.genre and _is_made_of_genre_words(key)):
+            return ""
+        return min(likely, key=lambda target: (-albums.get(target, 0), target))
 
 
 @cache
 def listed_genres() -> dict[str, str]:
     """What a slip may have meant: the genres in the tree and those of ID3, by folded key."""
     return _ID3_KEYS | {fold(name): name for name in known_genres().by_name}
-
-
-def _likely_targets(
-    suspects: list[str], albums: Mapping[str, int], listed: Mapping[str, str], genre: bool
-) -> dict[str, str]:
-    # A slip keeps its first or its last letter, which makes a few keys quick to check.
-    firsts, lasts = {key[0] for key in suspects}, {key[-1] for key in suspects}
-    lengths = {len(key) + change for key in suspects for change in range(-2, 3)}
-    common = (key for key, count in albums.items() if count >= _FEW_ALBUMS and key not in listed)
-    index: dict[str, list[str]] = defaultdict(list)
-    for target in (*listed, *common):
-        if len(target) in lengths and (target[0] in firsts or target[-1] in lasts) and _is_spelled(target):
-            for form in _forms(target):
-                index[form].append(target)
-
-    meant = {}
-    for key in suspects:
-        near = {target for form in _forms(key) for target in index.get(form, ())} - {key}
-        likely = [
-            target
-            for target in near
-            if _is_outnumbered(albums.get(key, 1), albums.get(target, 0), target in listed)
-            and _is_slip(key, target, familiar=genre and (target in albums or target in _ID3_KEYS))
-        ]
-        if likely and not (genre and _is_made_of_genre_words(key)):
-            meant[key] = min(likely, key=lambda target: (-albums.get(target, 0), target))
-    return meant
 
 
 def _is_spelled(key: str) -> bool:
