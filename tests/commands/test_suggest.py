@@ -9,7 +9,7 @@ from mutagen.flac import FLAC
 
 from beetsplug.tagverify.audio.recipe import RATE
 from demo.synth import synthesize, write_sound
-from tests.music import SECONDS, copy_piece, fill_with_analysed_music, noise, piece
+from tests.music import SECONDS, copy_piece, fill_with_analysed_music, noise, piece, tagged_tracks
 from tests.samples import album, tidy_tracks
 
 
@@ -60,6 +60,15 @@ def test_new_artists_get_genres_and_moods_by_their_sound_or_not_sure(music, tmp_
     assert "\x1b" not in done.stdout
     assert (music.field("genres"), music.field("mood")) == before
     assert list(suggested(music, "Hiss")) == [hiss]
+
+
+def test_a_sound_between_two_near_genres_gets_neither(beet):
+    alike = [track for track in tagged_tracks() if track["genres"] == ["Metal"]]
+    twins = [t | {"artist": f"Other {t['artist']}", "genres": ["Hard Rock"]} for t in alike]
+    *_, new = beet.add([*tagged_tracks(), *twins, newcomer("Unheard Of", piece("Metal", 50))])
+    row = suggested(beet)[new]
+    assert all(0.15 < row["genres"][genre] < 0.55 for genre in ("Metal", "Hard Rock"))
+    assert not row["proposed"]["genres"]
 
 
 def test_apply_fills_only_empty_fields_and_can_be_undone(music, tmp_path):

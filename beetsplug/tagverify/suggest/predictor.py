@@ -126,8 +126,10 @@ class TagPredictor:
             chosen /= chosen.sum(axis=1, keepdims=True).clip(1)
         reasoned, right = as_table(found.has_reason) > 0, chosen
         if self.field == sources.table.genre_field:
-            known = available[:, OPTIONAL.index("known")]
-            right = np.where(reasoned, chance_of_fitting(sources, tags, chosen, known), chosen)
+            known, heard = (available[:, OPTIONAL.index(name)] for name in ("known", "sound"))
+            # A sound between two near genres is a doubt about the music, not a choice of names.
+            pooled = reasoned & (known | ~heard)[:, None]
+            right = np.where(pooled, chance_of_fitting(sources, tags, chosen, known), chosen)
 
         # Of several genres that would do, only the one that the owner is likeliest to choose is proposed.
         eligible = reasoned & (right >= SURE)
