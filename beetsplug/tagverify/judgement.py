@@ -122,6 +122,11 @@ class Judgement:
     rules: Sequence[Rule] = ()
     """The strongest few."""
 
+    @property
+    def doubted_ids(self) -> Ints:
+        """The tracks that are `gta` or `pta`."""
+        return self.ids[self.flags >= Flag.GTA]
+
     def only(self, ids: Ints) -> Judgement:
         """The verdicts on these items alone."""
         places, found = find(self.ids, np.unique(ids))

@@ -27,7 +27,6 @@ from ..catalog import Catalog
 from ..edit.changes import TagEditor
 from ..edit.predictions import Predictions
 from ..errors import UserError
-from ..judgement import Flag
 from ..library.audio_features import recipe_of
 from ..library.reading import read_catalog
 from ..library.selection import select
@@ -125,7 +124,7 @@ def doubted_tracks(lib: Library, settings: Settings, catalog: Catalog) -> Mask:
     if not any(column.filled.any() for column in catalog.tags.values()):
         return np.zeros(len(catalog), bool)
     judgement = verify(lib, replace(settings, method="weighted"), store=False, step=ticker.start)
-    return np.isin(catalog.ids, judgement.ids[judgement.flags >= Flag.GTA])
+    return np.isin(catalog.ids, judgement.doubted_ids)
 
 
 def analyse_what_is_needed(

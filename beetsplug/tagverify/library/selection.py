@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,11 @@ class IdQuery(queries.TrueQuery):
 
     def __init__(self, table: str, test: Clause) -> None:
         self.table, self.test = table, test
+
+    @classmethod
+    def among(cls, table: str, ids: Iterable[int]) -> IdQuery:
+        """Unlike beets' `InQuery`, it takes more ids than SQLite takes parameters."""
+        return cls(table, (IN_LIST, [as_list(ids)]))
 
     def clause(self) -> Clause:
         return f"{self.table}.id {self.test[0]}", self.test[1]

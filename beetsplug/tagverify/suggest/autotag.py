@@ -15,7 +15,6 @@ from ..audio.recipe import MissingExtra
 from ..edit.changes import TagEditor
 from ..edit.committing import Skip
 from ..edit.predictions import Predictions
-from ..judgement import Flag
 from ..library.audio_analysis import Analyser, Progress
 from ..library.audio_features import recipe_of
 from ..library.cache import GROWTH_BEFORE_RELEARNING
@@ -107,7 +106,7 @@ class AutoTagger:
         if not self.detector:
             return np.zeros(len(catalog), bool)
         judgement = self.detector.judge(catalog, sound_of(self.lib, self.settings, catalog))
-        return np.isin(catalog.ids, judgement.ids[judgement.flags >= Flag.GTA])
+        return np.isin(catalog.ids, judgement.doubted_ids)
 
     def analyse(self, ids: Ints) -> None:
         try:
