@@ -14,15 +14,14 @@ import av
 import numpy as np
 from beets.library import Library
 
+from beetsplug.tagverify.audio import RATE
 from beetsplug.tagverify.audio.decoding import EXCERPT_SECONDS, SILENCE, read_excerpts, read_span
-from beetsplug.tagverify.audio.describing import describe
-from beetsplug.tagverify.audio.recipe import RATE
+from beetsplug.tagverify.audio.workers import describe
 from beetsplug.tagverify.classifiers.kernel import UNSEEN
 from beetsplug.tagverify.library.audio_features import recipe_of
 from beetsplug.tagverify.library.reading import read_catalog
 from beetsplug.tagverify.settings import Settings
-from beetsplug.tagverify.suggest.audio_models import fit_audio
-from beetsplug.tagverify.suggest.training import training_tracks
+from beetsplug.tagverify.suggest.training import fit_audio, training_tracks
 from benchmarks.datasets import Sandbox, read_tracks
 
 

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from beets.library import Library
 
-from beetsplug.tagverify.audio.store import Link, Store
+from beetsplug.tagverify.audio.cache import Link, Store
 from beetsplug.tagverify.classifiers import make_classifier
 from beetsplug.tagverify.library.audio_features import cached_features, read_tracks, recipe_of
 from beetsplug.tagverify.library.cache import cache_folder

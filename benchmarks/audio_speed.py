@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from beetsplug.tagverify.audio.spectra import algorithm
+from beetsplug.tagverify.audio.features import algorithm
 from benchmarks.datasets import Sandbox
 
 PEER_TRACKS = 5

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 
-from beetsplug.tagverify.audio.recipe import RATE
+from beetsplug.tagverify.audio import RATE
 from benchmarks.datasets import Sandbox
 from demo.synth import synthesize, write_sound
 

@@ -6,6 +6,7 @@ import json
 import re
 from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -37,6 +38,7 @@ def parse_settings(*layers: Any) -> Settings:
         "features": partial(choice, options=FEATURE_SETS),
         "frame_size": frame_size,
         "classifier": partial(choice, options=CLASSIFIERS),
+        "model": model_folder,
     }
     top: dict[str, Parser] = {
         "auto": switch,
@@ -159,6 +161,14 @@ def file_names(name: str, value: Any) -> tuple[str, ...]:
     if not all(isinstance(entry, str) and "\0" not in entry for entry in entries):
         raise wrong(name, value, "a list of files, such as [artists.csv]")
     return tuple(dict.fromkeys(entry.strip() for entry in entries if entry.strip()))
+
+
+def model_folder(name: str, value: Any) -> str | None:
+    with suppress(UserError):
+        return "" if switch(name, value) else None
+    if not isinstance(value, str) or "\0" in value:
+        raise wrong(name, value, "a folder, such as ~/musicnn, or no")
+    return value.strip()
 
 
 def query_text(name: str, value: Any) -> str:

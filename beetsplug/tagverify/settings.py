@@ -21,6 +21,8 @@ class AudioSettings:
     features: str = "rich"
     frame_size: int = 2048
     classifier: str = "auto"
+    model: str | None = ""
+    """The pretrained model's folder. Empty for the user's cache folder, and None for no model."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 import signal
 import weakref
 
-from beetsplug.tagverify.audio.extraction import extract
+from beetsplug.tagverify.audio.workers import extract
 from beetsplug.tagverify.errors import UserError
 
 LITTER = weakref.WeakSet()

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mediafile import Image, MediaFile
 
+from beetsplug.tagverify.audio import RATE, Unusable
 from beetsplug.tagverify.audio.decoding import read_excerpts
-from beetsplug.tagverify.audio.recipe import RATE, Unusable
 from demo.synth import write_sound
 from tests.music import noise, piece, tone
 from tests.samples import CODECS, write_audio

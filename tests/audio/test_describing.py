@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from beetsplug.tagverify.audio import RATE
+from beetsplug.tagverify.audio.cache import Recipe
 from beetsplug.tagverify.audio.decoding import LEAST_SECONDS, read_excerpts
-from beetsplug.tagverify.audio.describing import SETS, describe
-from beetsplug.tagverify.audio.recipe import RATE, Recipe
-from beetsplug.tagverify.audio.spectra import Frames, algorithm, cosine_basis, each_frame, mel_parameters
+from beetsplug.tagverify.audio.features import Frames, algorithm, cosine_basis, each_frame, mel_parameters
+from beetsplug.tagverify.audio.workers import SETS, describe
 from beetsplug.tagverify.configuration import FEATURE_SETS, FRAME_SIZES
 from demo.synth import STYLES, synthesize, write_sound
 from tests.music import noise, tone

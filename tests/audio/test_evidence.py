@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from beetsplug.tagverify.audio.evidence import SoundModel, learn_sound
-from beetsplug.tagverify.audio.examples import LEAST_ARTISTS, LEAST_TRACKS, learnable_tags
+from beetsplug.tagverify.audio.model import LEAST_ARTISTS, LEAST_TRACKS, SoundModel, learn_sound, learnable_tags
 from beetsplug.tagverify.classifiers import NAMES
 from tests.music import clusters
 

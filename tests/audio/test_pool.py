@@ -5,7 +5,7 @@ import signal
 import pytest
 from joblib import cpu_count
 
-from beetsplug.tagverify.audio.pool import Failure, Pool
+from beetsplug.tagverify.audio.workers import Failure, Pool
 from beetsplug.tagverify.errors import UserError
 from tests.audio.jobs import work
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from beetsplug.tagverify.audio.speech import is_not_music
 from scipy.sparse import csr_array
 
+from beetsplug.tagverify.audio.cache import Recipe
 from beetsplug.tagverify.audio.decoding import divide
-from beetsplug.tagverify.audio.describing import describe
-from beetsplug.tagverify.audio.evidence import learn_sound
-from beetsplug.tagverify.audio.recipe import Recipe
-from beetsplug.tagverify.audio.speech import is_not_music
+from beetsplug.tagverify.audio.model import learn_sound
+from beetsplug.tagverify.audio.workers import describe
 from demo.synth import STYLES, synthesize
 from tests.music import noise, speech
 

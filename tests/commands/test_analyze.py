@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from beets.library import Library
 
-from beetsplug.tagverify.audio.pool import Pool
-from beetsplug.tagverify.audio.recipe import RATE, Recipe
-from beetsplug.tagverify.audio.store import FILE_NAME
+from beetsplug.tagverify.audio import RATE
+from beetsplug.tagverify.audio.cache import FILE_NAME, Recipe
+from beetsplug.tagverify.audio.workers import Pool
 from beetsplug.tagverify.library.audio_analysis import Analyser
 from beetsplug.tagverify.library.audio_features import cached_features, features_version
 from beetsplug.tagverify.library.cache import cache_folder

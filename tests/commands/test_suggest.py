@@ -7,7 +7,7 @@ import pytest
 from mediafile import MediaFile
 from mutagen.flac import FLAC
 
-from beetsplug.tagverify.audio.recipe import RATE
+from beetsplug.tagverify.audio import RATE
 from demo.synth import synthesize, write_sound
 from tests.music import SECONDS, copy_piece, fill_with_analysed_music, noise, piece, tagged_tracks
 from tests.samples import album, tidy_tracks

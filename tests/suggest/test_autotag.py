@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from mediafile import MediaFile
 
-from beetsplug.tagverify.audio.recipe import RATE
+from beetsplug.tagverify.audio import RATE
 from demo.synth import write_sound
 from tests.music import copy_piece, fill_with_analysed_music, noise, speech
 from tests.samples import album, tidy_tracks, write_audio

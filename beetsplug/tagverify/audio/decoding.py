@@ -13,7 +13,7 @@ import av
 import numpy as np
 
 from ..ragged import Floats
-from .recipe import RATE, Unusable
+from . import RATE, Unusable
 
 if TYPE_CHECKING:
     from av.container import InputContainer

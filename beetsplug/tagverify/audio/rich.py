@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from ..ragged import Floats
-from .recipe import RATE
-from .spectra import (
+from . import RATE
+from .features import (
     HIGHEST_HZ,
     Frames,
     Sound,
@@ -56,6 +56,14 @@ def rich(sound: Sound, size: int) -> Floats:
         ],
         axis=None,
     )
+
+
+def speech_signs(sound: Sound, size: int) -> Floats:
+    """What `cold_start.signs_in_rich` reads from a `rich` vector, computed without Essentia."""
+    pitch = sound.frames(PITCH_FRAME)
+    held = np.mean([octave[-1] for octave in texture(fine_structure(pitch), pitch)[1:5]])
+    pulse = max(repeats[-1] for repeats in rhythm(sound.frames(ONSET_FRAME))[2:5])
+    return np.array([held, pulse, dynamics(sound, pitch)[2][1]])
 
 
 def dynamics(sound: Sound, frames: Frames) -> list[Floats]:

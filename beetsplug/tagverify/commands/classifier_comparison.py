@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..audio.recipe import Recipe
+from ..audio.cache import Recipe
 from ..errors import UserError
 from ..evaluation.cross_validation import Trial, run_all, split_by_artist
 from ..evaluation.ranking import total_order
@@ -18,7 +17,7 @@ from ..library.audio_features import cached_features, cached_ids
 from ..library.comparison_sample import Sample, draw_sample
 from ..library.reading import read_catalog
 from ..library.selection import select
-from ..settings import AudioSettings, Settings
+from ..settings import Settings
 from .analyze import analyse
 from .classifier_tables import Results, heading, json_rows, legend, tables
 from .output import print_json, progress, say, warn
@@ -41,12 +40,12 @@ def carry_out(plan: Plan, lib: Library, settings: Settings, opts: Values, args: 
     ids = np.unique(np.concatenate([sample.ids for sample in samples]))
     skipped = analyse(lib, ids, plan.recipes).skipped
     for recipe in plan.recipes:
-        ids = cached_ids(lib, replace(settings.audio, **recipe._asdict()), ids)
+        ids = cached_ids(lib, [recipe], ids)
     results = {}
     for sample in large_enough([each.where(np.isin(each.ids, ids)) for each in samples], plan):
         if not opts.json:
             say(*heading(sample, plan.folds))
-        found = results[sample.field] = compare(lib, settings.audio, sample, plan)
+        found = results[sample.field] = compare(lib, sample, plan)
         if opts.json:
             print_json(*json_rows(sample, plan.folds, found))
         else:
@@ -76,11 +75,11 @@ def large_enough(samples: Sequence[Sample], plan: Plan) -> list[Sample]:
     return usable
 
 
-def compare(lib: Library, audio: AudioSettings, sample: Sample, plan: Plan) -> Results:
+def compare(lib: Library, sample: Sample, plan: Plan) -> Results:
     folds = split_by_artist(sample.labels, sample.artists, plan.folds, plan.seed)
     features = {}
     for recipe in plan.recipes:
-        found, features[recipe] = cached_features(lib, replace(audio, **recipe._asdict()), sample.ids)
+        found, features[recipe] = cached_features(lib, recipe, sample.ids)
         if len(found) < len(sample.ids):
             raise UserError("another program changed the library or its cached features meanwhile; try again")
     # Fold by fold, so that slow and quick classifiers alternate and the time left is a fair guess.

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..audio.recipe import Recipe
+from ..audio.cache import Recipe
 from ..evaluation.measures import MEASURES
 from ..evaluation.ranking import SIGNIFICANCE, Standing
 from ..library.comparison_sample import Sample

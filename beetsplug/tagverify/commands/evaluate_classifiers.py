@@ -9,7 +9,7 @@ from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, TypeVar
 
-from ..audio.recipe import Recipe
+from ..audio.cache import Recipe
 from ..classifiers import NAMES
 from ..classifiers.limits import LEAST_TAGS, LEAST_TRACKS, MOST_TAGS, MOST_TRACKS
 from ..configuration import FEATURE_SETS, FRAME_SIZES, choice, frame_size, whole, wrong

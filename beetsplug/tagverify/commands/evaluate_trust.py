@@ -15,7 +15,7 @@ from ..library.models import sound_of
 from ..library.reading import read_catalog
 from ..library.references import known_artists
 from ..library.verifying import require_tags
-from ..suggest.audio_models import tagging_accuracy
+from ..suggest.training import tagging_accuracy
 from ..text import plural, printable
 from .output import print_json, progress, say, table, warn
 

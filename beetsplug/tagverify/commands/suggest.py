@@ -3,6 +3,7 @@
 It weighs what a track's artist is known for, the artist's other albums, the rest of the album, the track's
 other tags and its sound, and answers in your library's own words. Tags that `beet tagverify` doubts are not
 spread. A tag is proposed if it is at least 70% likely to be right. The audio that this needs is analysed first.
+After `beet taganalyze --download`, the sound gives broad genres and two moods even if no track has any tag.
 
 With --apply, the proposals are stored after one question. Only empty fields are filled, the new tags are
 marked as predicted and never learned from, and `beet tagundo` takes them back.
@@ -14,22 +15,24 @@ With --json, each track that lacks a field gets a line with the probability of e
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from beets import ui
 
-from ..audio.examples import LEAST_ARTISTS, LEAST_TRACKS
-from ..audio.recipe import MissingExtra
+from ..audio.cold_start import BROAD_GENRES, STARTER_MOODS
+from ..audio.model import LEAST_ARTISTS, LEAST_TRACKS
+from ..audio.workers import MissingExtra
 from ..catalog import Catalog
 from ..edit.changes import TagEditor
 from ..edit.predictions import Predictions
 from ..errors import UserError
-from ..library.audio_features import recipe_of
+from ..library.audio_analysis import Setup
 from ..library.reading import read_catalog
 from ..library.selection import select
+from ..library.sql import IN_LIST, as_list
 from ..library.verifying import verify
 from ..ragged import Ints, Mask
 from ..suggest.suggester import (
@@ -42,11 +45,10 @@ from ..suggest.suggester import (
 )
 from ..suggest.training import TrainingTracks, training_tracks
 from ..tags import GENRES
-from ..text import plural
-from .analyze import analyse
+from ..text import plural, printable
+from .analyze import MODEL_HINT, analyse, lacks_model
 from .mending import add_move_options, command_line
 from .output import print_json, progress, reporting_skips, say, warn
-from .suggestion_list import Listing
 from .ticker import ticker
 
 if TYPE_CHECKING:
@@ -58,6 +60,8 @@ if TYPE_CHECKING:
     from ..settings import Settings
 
 USAGE = "beet tagsuggest [options] [QUERY]"
+GUESSES, LEAST_GUESS = 2, 0.2
+"""Beside "not sure", so many tags of at least this probability are shown."""
 Proposals = dict[int, dict[str, Mapping[str, float]]]
 """By row of the catalog, then field."""
 
@@ -112,6 +116,8 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
             tracks, unsure = plural(len(empty[field]), "track"), len(empty[field]) - counts[field]
             say(f"{field}: proposed for {counts[field]:,} of {tracks}; not sure of {unsure:,}.")
         tell(basis(catalog, suggester, field))
+    if lacks_model(settings.audio, Setup.of(settings.audio)):
+        tell(MODEL_HINT)
     if proposals and applying:
         return max(status, apply(lib, catalog, proposals, opts, tell))
     if proposals and not opts.json:
@@ -135,13 +141,16 @@ def analyse_what_is_needed(
     empty: Mapping[str, Ints],
 ) -> int:
     """Gives the exit status: 1 if some audio could not be used."""
-    needed = [
-        np.union1d(examples, catalog.ids[with_album_mates(catalog, rows)])
-        for field, rows in empty.items()
-        if len(examples := examples_to_analyse(catalog, training[field]))
-    ]
+    setup, needed = Setup.of(settings.audio), [np.zeros(0, np.int64)]
+    if setup.problem:
+        warn(setup.problem)
+    for field, rows in empty.items():
+        examples = examples_to_analyse(catalog, training[field])
+        if len(examples) or setup.model:
+            needed += [examples, catalog.ids[with_album_mates(catalog, rows)]]
+    ids = np.unique(np.concatenate(needed))
     try:
-        return int(bool(needed) and analyse(lib, np.concatenate(needed), [recipe_of(settings.audio)]).skipped > 0)
+        return int(bool((len(ids) and analyse(lib, ids, setup.recipes, model=setup.model).skipped) or setup.problem))
     except MissingExtra as missing:
         warn(f"Going on without the sound that is not cached: {missing}")
         return 1
@@ -161,17 +170,17 @@ def by_track(
 
 def basis(catalog: Catalog, suggester: Suggester, field: str) -> str:
     """What a field was learned from, or what it would take."""
-    training, fitted, noun = (
-        suggester.training[field],
-        suggester.audio_models.get(field),
-        "genre" if field == GENRES else "mood",
-    )
-    rows = fitted.rows if fitted else training.rows
+    training, model = suggester.training[field], suggester.audio_models.get(field)
+    noun = "genre" if field == GENRES else "mood"
+    rows = suggester.audio_fits[field].rows if model else training.rows
     kind = "expert track" if training.experts_only and len(rows) else "track"
     examples = f"{plural(len(rows), kind)} by {plural(len(np.unique(catalog.artist[rows])), 'artist')}"
-    if fitted:
-        return f"The sound of {plural(len(fitted.model.tags), noun)} was learned from {examples}."
+    if model:
+        return f"The sound of {plural(len(model.keys), noun)} was learned from {examples}."
     needs = f"{LEAST_TRACKS} tracks with usable audio, by {LEAST_ARTISTS} artists, for each of two {noun}s"
+    if suggester.has_pretrained(catalog):
+        known = f"{len(BROAD_GENRES)} broad genres" if field == GENRES else " and ".join(STARTER_MOODS)
+        return f"The pretrained model knows the sound of {known}. Learning your own {noun}s takes {needs}."
     if len(rows):
         have = "has" if len(rows) == 1 else "have"
         return f"No {noun} was learned by its sound. That takes {needs}; {examples} {have} a {noun}."
@@ -196,3 +205,57 @@ def apply(lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, te
     undo = " `beet tagundo` takes it back." if editor.outcome.changed else ""
     tell(f"Tagged {plural(len(editor.outcome.changed), 'track')}.{undo}")
     return int(bool(editor.outcome.skipped))
+
+
+class Entry(NamedTuple):
+    id: int
+    proposed: Mapping[str, float]
+    guesses: Mapping[str, float]
+    reasons: Sequence[str]
+
+
+class Listing:
+    """One line for an album whose tracks agree, else one for each track."""
+
+    def __init__(self, lib: Library, catalog: Catalog) -> None:
+        self.lib, self.catalog = lib, catalog
+        self.albums: dict[int, dict[str, list[Entry]]] = {}
+
+    def add(self, row: int, found: Mapping[str, Suggestion]) -> None:
+        fields = self.albums.setdefault(int(self.catalog.album[row]), {})
+        for field, each in found.items():
+            guesses = {} if each.proposed else each.ranked(GUESSES)
+            entry = Entry(int(self.catalog.ids[row]), each.proposed, guesses, each.reasons)
+            fields.setdefault(field, []).append(entry)
+
+    def show(self) -> None:
+        ids = {entry.id for fields in self.albums.values() for entries in fields.values() for entry in entries}
+        with self.lib.transaction() as tx:
+            titles = dict(map(tuple, tx.query(f"SELECT id, title FROM items WHERE id {IN_LIST}", [as_list(ids)])))
+        lines = []
+        for album in sorted(self.albums, key=lambda album: self.catalog.album_names[album].casefold()):
+            lines.append(self.catalog.album_names[album])
+            for field, entries in self.albums[album].items():
+                if len({frozenset(entry.proposed) for entry in entries}) == 1:
+                    lines.append(f"  {field}, {plural(len(entries), 'track')}: {verdict(entries)}")
+                else:
+                    lines.append(f"  {field}:")
+                    lines += [f"    {titles.get(entry.id, '')}: {verdict([entry])}" for entry in entries]
+        if lines:
+            say(*map(printable, lines), "")
+
+
+def verdict(entries: Sequence[Entry]) -> str:
+    """For tracks with the same proposal. A probability is the lowest among them."""
+    if entries[0].proposed:
+        reasons = dict.fromkeys(reason for entry in entries for reason in entry.reasons)
+        return f"{listed([entry.proposed for entry in entries])}, from {' + '.join(reasons)}"
+    guesses = listed([entry.guesses for entry in entries])
+    return f"not sure; perhaps {guesses}" if guesses else "not sure"
+
+
+def listed(tracks: Sequence[Mapping[str, float]]) -> str:
+    lowest = {tag: min(tags.get(tag, 0) for tags in tracks) for tag in tracks[0]}
+    ranked = sorted(lowest.items(), key=lambda pair: -pair[1])
+    # Rounded down, so that a guess never looks sure and nothing looks certain.
+    return ", ".join(f"{tag} (0.{min(int(chance * 100), 99)})" for tag, chance in ranked if chance >= LEAST_GUESS)

@@ -1,32 +1,19 @@
-"""All that the sources have to go by: a table of tags, a library's statistics, and what was heard."""
+"""All that the sources have to go by: a table of tags, a library's statistics, and the sound."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..catalog import FOLDS
-from ..ragged import Floats, Ints
-from ..tags.tokens import Token
+from ..ragged import Floats
 from .similarity import TagSimilarity
 from .statistics import FEWEST_ALBUMS, SMALL_LIBRARY, ArtistCounts, Statistics, learn_statistics
 from .table import TagTable
 
-
-@dataclass(frozen=True)
-class AudioPredictions:
-    """What the sound says of one field."""
-
-    rows: Ints
-    """Of the catalog. The table must have set them apart."""
-    keys: Sequence[Token]
-    names: Sequence[str]
-    rates: Floats
-    """Each tag's probability before hearing anything."""
-    probabilities: Floats
-    """`rows` by tags."""
+if TYPE_CHECKING:
+    from ..audio.predictions import AudioPredictions
 
 
 class Context:

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ..audio.model import SoundModel
+from ..audio.predictions import AudioFeatures, AudioModel, AudioPredictions
 from ..catalog import Catalog
 from ..judgement import STRONGEST_RULES, Explanation, Judgement, Rule
 from ..knowledge.artists import Artists
-from ..ragged import Floats, Ints, Mask, batches
-from ..tags.tokens import Token
+from ..ragged import Ints, Mask
 from ..text import plural
 from .assignments import held_tags
-from .context import AudioPredictions, Context
+from .context import Context
 from .faults import FaultFinder
 from .model import FieldModel, fit_field
 from .scoring import Scores
@@ -29,51 +30,14 @@ from .table import TagTable
 from .threads import in_threads
 from .verdicts import assign_verdicts
 
-if TYPE_CHECKING:
-    from ..audio.evidence import SoundModel
-
-AUDIO_BATCH = 8192
-
-
-@dataclass(frozen=True)
-class AudioFeatures:
-    """The cached features of some of a catalog's tracks."""
-
-    rows: Ints
-    features: Floats
-
-
-@dataclass(frozen=True)
-class AudioModel:
-    """One field's model of the sound, and the tags that it knows."""
-
-    model: SoundModel
-    keys: list[Token]
-    names: list[str]
-
-    def predict(self, catalog: Catalog, audio: AudioFeatures) -> AudioPredictions:
-        folds = catalog.folds[audio.rows]
-        parts = [
-            self.model.probabilities(audio.features[rows], folds[rows])
-            for rows in batches(np.arange(len(folds)), AUDIO_BATCH)
-        ]
-        return AudioPredictions(
-            audio.rows, self.keys, self.names, self.model.rates, np.vstack(parts).astype(np.float32)
-        )
-
 
 def fit_audio_models(table: TagTable, audio: AudioFeatures) -> dict[str, AudioModel]:
-    from ..audio.evidence import learn_sound
-
-    catalog, rows, models = table.catalog, audio.rows, {}
+    models = {}
     for number, field in enumerate(table.judged):
         tags = np.flatnonzero(table.field[: table.used] == number)
-        labels = table.votes[table.group_of[rows]][:, tags] > 0
-        if model := learn_sound(
-            audio.features, labels, catalog.folds[rows], catalog.expert[rows], catalog.artist[rows]
-        ):
-            known = tags[model.tags].tolist()
-            models[field] = AudioModel(model, [table.keys[tag] for tag in known], [table.names[tag] for tag in known])
+        labels = table.votes[table.group_of[audio.rows]][:, tags] > 0
+        if model := AudioModel.fit(table.catalog, audio, labels, [(table.keys[t], table.names[t]) for t in tags]):
+            models[field] = model
     return models
 
 
@@ -96,11 +60,11 @@ class Detector:
     def fit(cls, catalog: Catalog, artists: Artists, audio: AudioFeatures | None = None) -> Detector:
         context = Context(TagTable(catalog, artists, audio.rows if audio else None))
         audio_models = fit_audio_models(context.table, audio) if audio else {}
-        listen(context, audio_models, audio)
+        predict_audio(context, audio_models, audio)
         sources = Sources(context)
         judged = context.table.judged
         models = dict(zip(judged, in_threads(partial(fit_field, sources), range(len(judged))), strict=True))
-        basis = basis_of(context.table, audio if audio_models else None)
+        basis = basis_of(context.table, audio if context.audio else None)
         detector = cls(artists, context.statistics, sources.learned, models, audio_models, basis)
         detector.latest = sources
         return detector
@@ -109,7 +73,7 @@ class Detector:
         if not self.latest or self.latest.table.catalog is not catalog:
             more = self.statistics.common_tags(catalog.tags)
             context = Context(TagTable(catalog, self.artists, audio.rows if audio else None, more), self.statistics)
-            listen(context, self.audio_models, audio)
+            predict_audio(context, self.audio_models, audio)
             self.latest = Sources(context, self.learned)
         return self.latest
 
@@ -162,7 +126,7 @@ class Detector:
             "names": statistics.pop("names"),
             "basis": self.basis,
             "models": {field: plain for field, (plain, _) in models.items()},
-            "audio": {field: [model.keys, model.names] for field, model in self.audio_models.items()},
+            "audio": {field: [model.sets, model.keys, model.names] for field, model in self.audio_models.items()},
         }
         groups = {"statistics": statistics, **{f"source {name}": arrays for name, arrays in self.learned.items()}}
         groups |= {f"model {field}": arrays for field, (_, arrays) in models.items()}
@@ -175,13 +139,10 @@ class Detector:
         for key, array in arrays.items():
             group, _, name = key.rpartition("/")
             groups.setdefault(group, {})[name] = array
-        audio_models = {}
-        for field, (keys, names) in header["audio"].items():
-            from ..audio.evidence import SoundModel
-
-            audio_models[field] = AudioModel(
-                SoundModel.from_arrays(groups[f"audio {field}"]), list(map(tuple, keys)), names
-            )
+        audio_models = {
+            field: AudioModel(SoundModel.from_arrays(groups[f"audio {field}"]), sets, list(map(tuple, keys)), names)
+            for field, (sets, keys, names) in header["audio"].items()
+        }
         statistics = Statistics(keys=list(map(tuple, header["keys"])), names=header["names"], **groups["statistics"])
         learned = {group.removeprefix("source "): held for group, held in groups.items() if group.startswith("source ")}
         models = {
@@ -190,12 +151,11 @@ class Detector:
         return cls(artists, statistics, learned, models, audio_models, header["basis"])
 
 
-def listen(context: Context, models: Mapping[str, AudioModel], audio: AudioFeatures | None) -> None:
-    if audio:
-        table = context.table
-        context.audio = {
-            table.judged.index(field): model.predict(table.catalog, audio) for field, model in models.items()
-        }
+def predict_audio(context: Context, models: Mapping[str, AudioModel], audio: AudioFeatures | None) -> None:
+    catalog = context.table.catalog
+    for number, field in enumerate(context.table.judged):
+        if audio and (found := AudioPredictions.of(field, models.get(field), catalog, audio, catalog.folds)):
+            context.audio[number] = found
 
 
 def albums_of(catalog: Catalog, rows: Ints) -> Mask:

@@ -13,6 +13,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from ..audio.cold_start import starter_tags
 from ..catalog import FOLDS, Catalog, checksums
 from ..folding import fold
 from ..knowledge.artists import Artists, KnownArtist
@@ -89,7 +90,11 @@ class TagTable:
         self.keys: list[Token] = list(names)
         self.names: list[str] = list(names.values())
         self.used = len(names)
-        """So many tags are in the library. Those after them are genres that only the known artists have."""
+        """So many tags are in the library. Those after them come only from the sound or from the known artists."""
+        if apart is not None:
+            starters = {key: name for key, name in starter_tags(self.judged).items() if key not in names}
+            self.keys += starters
+            self.names += starters.values()
         self.known = self.find_artists() if GENRES in self.judged else [None] * len(leaders)
         """By credit."""
         self.known_genres = self.add_known_genres()

@@ -7,7 +7,7 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from sklearn.model_selection import GroupKFold
 
-from ..audio import examples
+from ..audio import model as audio_model
 from ..classifiers import make_classifier
 from ..classifiers.base import Bools, Floats, Ints
 from ..classifiers.limits import LEAST_TAGS, LEAST_TRACKS
@@ -44,8 +44,8 @@ def split_by_artist(labels: Bools, artists: Ints, folds: int, seed: int) -> list
         raise UserError(f"comparing classifiers needs {LEAST_TRACKS} tagged tracks with audio; found {tracks}")
     if tags < LEAST_TAGS:
         raise UserError(
-            f"comparing classifiers needs {LEAST_TAGS} tags that are each on {examples.LEAST_TRACKS} tracks "
-            f"by {examples.LEAST_ARTISTS} artists, and missing from as many; found {tags}"
+            f"comparing classifiers needs {LEAST_TAGS} tags that are each on {audio_model.LEAST_TRACKS} tracks "
+            f"by {audio_model.LEAST_ARTISTS} artists, and missing from as many; found {tags}"
         )
     if artist_count < folds:
         way_out = f" (try --folds {artist_count})" if artist_count > 1 else ""

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..audio.predictions import AudioFeatures
 from ..catalog import Catalog, Column
 from ..detect.assignments import held_tags
 from ..detect.context import Context
-from ..detect.detector import AudioFeatures, Detector
+from ..detect.detector import Detector
 from ..detect.planting import Kind, kinds_of, one_per_album, plant
 from ..detect.sparse import entry_rows
 from ..detect.table import TagTable

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from ..audio.evidence import SoundModel
+from ..audio.model import SoundModel
 from ..classifiers.calibration import SURE
 from ..ragged import Floats, Ints, Mask
 

@@ -7,22 +7,61 @@ import stat
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..audio.extraction import Extracted, Request, extract
-from ..audio.pool import Pool
-from ..audio.recipe import Recipe, require_audio
-from ..audio.store import DamagedCache, Link, Store, Track
+from beets import config
+from beets.util import normpath, syspath
+from platformdirs import user_cache_path
+
+from ..audio import network
+from ..audio.cache import NETWORK, SPEECH, DamagedCache, Link, Recipe, Store, Track
+from ..audio.workers import Extracted, Pool, Request, extract, require_libraries
 from ..edit.committing import Skip
 from ..ragged import Floats, Ints
-from .audio_features import full_path, read_tracks, same_length, system_path
+from .audio_features import full_path, read_tracks, recipe_of, same_length, system_path
 from .cache import cache_folder
 
 if TYPE_CHECKING:
     from beets.library import Library
 
+    from ..settings import AudioSettings
+
+DOWNLOAD = "`beet taganalyze --download`"
 SECONDS_BETWEEN_SAVES = 1
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
+
+
+class Setup(NamedTuple):
+    """What this machine will compute."""
+
+    recipes: list[Recipe]
+    model: Path | None
+    """The pretrained model's folder, if it is there and whole."""
+    problem: str
+    """Why a model that was fetched or named cannot be used."""
+
+    @classmethod
+    def of(cls, audio: AudioSettings) -> Setup:
+        own, folder = recipe_of(audio), model_folder(audio)
+        if audio.model is None or not (audio.model or any(folder.glob("*_musicnn"))):
+            return cls([own], None, "")
+        try:
+            network.check(folder)
+        except network.ModelError as error:
+            advice = "check audio.model, or fetch it into that folder with" if audio.model else "fetch it again with"
+            return cls([own], None, f"Going on without the pretrained model: {error}; {advice} {DOWNLOAD}.")
+        if own.features != "rich":
+            return cls([own, NETWORK, SPEECH], folder, "")
+        return cls([own if find_spec("essentia") else SPEECH, NETWORK], folder, "")
+
+
+def model_folder(audio: AudioSettings) -> Path:
+    """As for beets' own settings, a relative path starts at the configuration's folder."""
+    if not audio.model:
+        return user_cache_path("beets-tagverify", appauthor=False) / "musicnn-0.1.0"
+    return Path(syspath(normpath(Path(config.config_dir(), os.path.expanduser(audio.model)))))
 
 
 @dataclass
@@ -37,8 +76,10 @@ class Analysis:
 class Analyser:
     """Keeps its workers between calls. They end with `close`, or with this process."""
 
-    def __init__(self, lib: Library, on_skip: Callable[[Skip], None], progress: Progress) -> None:
-        self.lib, self.on_skip, self.progress = lib, on_skip, progress
+    def __init__(
+        self, lib: Library, on_skip: Callable[[Skip], None], progress: Progress, model: Path | None = None
+    ) -> None:
+        self.lib, self.on_skip, self.progress, self.model = lib, on_skip, progress, model
         self.store = Store(cache_folder(lib))
         self.pool = Pool(extract)
 
@@ -72,7 +113,7 @@ class Analyser:
         if renewed:
             self.store.write(renewed, [])
         if pending:
-            require_audio()
+            require_libraries(recipes)
             self.extract(pending, recipes, counts)
         return counts
 
@@ -93,7 +134,7 @@ class Analyser:
     def extract(
         self, pending: list[tuple[Track, Link, Link | None]], recipes: Sequence[Recipe], counts: Analysis
     ) -> None:
-        requests = [Request(system_path(self.lib, track), recipes, self.store) for track, *_ in pending]
+        requests = [Request(system_path(self.lib, track), recipes, self.store, self.model) for track, *_ in pending]
         links: list[Link] = []
         features: list[tuple[Recipe, str, Floats]] = []
         saved = time.monotonic()

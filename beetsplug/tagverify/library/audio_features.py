@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 from beets.util import syspath
 
-from ..audio.recipe import Recipe
-from ..audio.store import DamagedCache, Link, Store, Track
+from ..audio.cache import NETWORK, SPEECH, DamagedCache, Link, Recipe, Store, Track
 from ..ragged import Floats, Ints
 from .cache import cache_folder
 from .sql import read_in_pieces
@@ -28,32 +28,57 @@ def recipe_of(audio: AudioSettings) -> Recipe:
     return Recipe(audio.features, audio.frame_size)
 
 
+def usable_recipes(audio: AudioSettings) -> list[Recipe]:
+    """Whatever is cached of these is used, although this machine may be unable to compute it."""
+    return [recipe_of(audio), SPEECH, *[NETWORK] * (audio.model is not None)]
+
+
 def features_version(lib: Library, audio: AudioSettings) -> str:
     """Changes whenever the cached features do. Empty if there are none."""
     store = Store(cache_folder(lib))
     with suppress(DamagedCache):
-        return store.token(recipe_of(audio)) if store.exists() else ""
+        return store.token(usable_recipes(audio)) if store.exists() else ""
     return ""
 
 
-def cached_features(lib: Library, audio: AudioSettings, ids: Ints) -> tuple[Ints, Floats]:
-    """Those of the items that have features, in order of id, and a float32 row for each."""
+def cached_sets(lib: Library, audio: AudioSettings, ids: Ints) -> tuple[Ints, dict[str, Floats]]:
+    """Those of the items that have features, in order of id, and their rows of each set: NaN where one lacks it."""
     store = Store(cache_folder(lib))
     with suppress(DamagedCache):
         if store.exists():
             found, digests = linked_digests(lib, store, ids)
-            places, features = store.features(recipe_of(audio), digests)
+            stored = {recipe.features: store.features(recipe, digests) for recipe in usable_recipes(audio)}
+            having = np.unique(np.concatenate([own for name, (own, _) in stored.items() if name != SPEECH.features]))
+            return found[having], {name: aligned(*own, having) for name, own in stored.items() if len(own[0])}
+    return np.zeros(0, np.int64), {}
+
+
+def aligned(places: Ints, features: Floats, wanted: Ints) -> Floats:
+    if np.array_equal(places, wanted):
+        return features
+    table = np.full((len(wanted), features.shape[1]), np.nan, np.float32)
+    table[np.isin(wanted, places)] = features[np.isin(places, wanted)]
+    return table
+
+
+def cached_features(lib: Library, recipe: Recipe, ids: Ints) -> tuple[Ints, Floats]:
+    """Those of the items that have one recipe's features, in order of id, and a float32 row for each."""
+    store = Store(cache_folder(lib))
+    with suppress(DamagedCache):
+        if store.exists():
+            found, digests = linked_digests(lib, store, ids)
+            places, features = store.features(recipe, digests)
             return found[places], features
     return np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
 
 
-def cached_ids(lib: Library, audio: AudioSettings, ids: Ints) -> Ints:
-    """The ids that `cached_features` would give, without the cost of loading their features."""
+def cached_ids(lib: Library, recipes: Sequence[Recipe], ids: Ints) -> Ints:
+    """Those of the items that have the features of any of these recipes, without the cost of loading them."""
     store = Store(cache_folder(lib))
     with suppress(DamagedCache):
         if store.exists():
             found, digests = linked_digests(lib, store, ids)
-            stored = store.described(recipe_of(audio), digests)
+            stored = set().union(*(store.described(recipe, digests) for recipe in recipes))
             return found[[digest in stored for digest in digests]]
     return np.zeros(0, np.int64)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..audio.examples import choose_examples
+from ..audio.model import choose_examples
 from ..catalog import Catalog
 from ..classifiers.limits import LEAST_TAGS
 from ..ragged import Ints, Mask

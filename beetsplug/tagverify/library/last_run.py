@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from ..settings import Settings
 
-VERSION = 3
+VERSION = 4
 # Where SQLite counts the commits to a database file, whichever program made them.
 CHANGE_COUNTER = slice(24, 28)
 ARRAYS = ("ids", "albums", "album_ids", "flags", "scores")

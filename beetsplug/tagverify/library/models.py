@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ..audio.predictions import AudioFeatures
 from ..catalog import Catalog
-from ..detect.detector import AudioFeatures, Detector
-from .audio_features import cached_features
+from ..detect.detector import Detector
+from .audio_features import cached_sets
 from .cache import load_arrays, model_file, save_arrays
 from .references import known_artists, signature
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
     Method = Detector | Unweighted
 
-VERSION = 3
+VERSION = 4
 """Raise it when the arrays, or the evidence, the shipped weights or the knowledge change."""
 
 
@@ -33,8 +34,8 @@ class Stored:
 def sound_of(lib: Library, settings: Settings, catalog: Catalog) -> AudioFeatures | None:
     if settings.method != "weighted":
         return None
-    ids, features = cached_features(lib, settings.audio, catalog.ids)
-    return AudioFeatures(catalog.rows_of(ids), features) if len(ids) else None
+    ids, sets = cached_sets(lib, settings.audio, catalog.ids)
+    return AudioFeatures(catalog.rows_of(ids), sets) if len(ids) else None
 
 
 def paper_method() -> type[Unweighted]:

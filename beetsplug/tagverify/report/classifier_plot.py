@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib import colormaps
 from matplotlib.figure import Figure, SubFigure
 
-from ..audio.recipe import Recipe
+from ..audio.cache import Recipe
 from ..classifiers import NAMES
 from ..evaluation.measures import MEASURES
 from ..evaluation.ranking import Standing

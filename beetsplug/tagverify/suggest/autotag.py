@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from beets import ui
 
-from ..audio.recipe import MissingExtra
+from ..audio.workers import MissingExtra
 from ..edit.changes import TagEditor
 from ..edit.committing import Skip
 from ..edit.predictions import Predictions
-from ..library.audio_analysis import Analyser, Progress
-from ..library.audio_features import recipe_of
+from ..library.audio_analysis import Analyser, Progress, Setup
 from ..library.cache import GROWTH_BEFORE_RELEARNING
 from ..library.models import learn_method, sound_of
 from ..library.neighbourhood import Neighbourhood
@@ -42,7 +41,10 @@ class AutoTagger:
     def __init__(self, lib: Library, settings: Settings, tell: Callable[[str], None], progress: Progress) -> None:
         """`tell` gets lines for the user, which hold tags and file names as they are."""
         self.lib, self.settings, self.tell = lib, replace(settings, method="weighted"), tell
-        self.analyser: Analyser | None = Analyser(lib, self.on_skip, progress)
+        self.setup = Setup.of(settings.audio)
+        if self.setup.problem:
+            tell(self.setup.problem)
+        self.analyser: Analyser | None = Analyser(lib, self.on_skip, progress, self.setup.model)
         self.editor = TagEditor(lib, "import", ui.should_write(), lambda skip: tell(str(skip)))
         self.suggester: Suggester | None = None
         self.detector: Method | None = None
@@ -111,7 +113,7 @@ class AutoTagger:
     def analyse(self, ids: Ints) -> None:
         try:
             if self.analyser and len(ids):
-                self.analyser.analyse(ids, [recipe_of(self.settings.audio)])
+                self.analyser.analyse(ids, self.setup.recipes)
         except MissingExtra as missing:
             self.analyser = None
             self.tell(f"audio.auto goes on without the sound: {missing}")

@@ -20,7 +20,7 @@ from ..detect.assignments import Assignments, gaps
 from ..detect.candidates import Candidates
 from ..detect.logistic import Examples, Regression
 from ..detect.sources import Sources
-from ..detect.sources.sound import Sound
+from ..detect.sources.sound import Blend, Means, Sound
 from ..detect.sparse import lookup, one_per_row
 from ..ragged import Floats, Ints, Mask, any_of, batches, totals
 
@@ -101,7 +101,10 @@ class TagPredictor:
         if available.tobytes() not in self.fitted:
             absent = [name for name, present in zip(OPTIONAL, available, strict=True) if not present]
             examples = self.training.without(absent, np.asarray(self.training.available[:, available].all(axis=1)))
-            prior = np.array(list(self.training.candidates.weights.values()))
+            shipped = self.training.candidates.weights
+            if set(absent) == set(OPTIONAL) - {"sound"}:  # its probability needs no weighing
+                shipped = {name: float(name == "sound.odds") for name in shipped}
+            prior = np.array(list(shipped.values()))
             self.fitted[available.tobytes()] = Regression(prior, np.full(len(prior), PENALTY)).fit(examples)
         return self.fitted[available.tobytes()]
 
@@ -126,10 +129,11 @@ class TagPredictor:
             chosen /= chosen.sum(axis=1, keepdims=True).clip(1)
         reasoned, right = as_table(found.has_reason) > 0, chosen
         if self.field == sources.table.genre_field:
-            known, heard = (available[:, OPTIONAL.index(name)] for name in ("known", "sound"))
-            # A sound between two near genres is a doubt about the music, not a choice of names.
-            pooled = reasoned & (known | ~heard)[:, None]
-            right = np.where(pooled, chance_of_fitting(sources, tags, chosen, known), chosen)
+            known, by_sound = (available[:, OPTIONAL.index(name)] for name in ("known", "sound"))
+            # A sound between two near genres is a doubt about the music, not a choice of names. But the pretrained
+            # model's broad genres are true of the music on either side.
+            pooled = reasoned * np.where((known | ~by_sound)[:, None], 1, broad_shares(sources, asked, tags))
+            right = chosen + pooled * (chance_of_fitting(sources, tags, chosen, known) - chosen)
 
         # Of several genres that would do, only the one that the owner is likeliest to choose is proposed.
         eligible = reasoned & (right >= SURE)
@@ -161,10 +165,27 @@ def common_tags(sources: Sources, field: int, barred: Collection[int]) -> Ints:
 def usual_rates(sources: Sources, asked: Assignments, tags: Ints) -> Floats:
     """Rows by `tags`: the probability that the sound gives, else the tag's share of the albums."""
     rates: Floats = sources.context.rate[:, tags][sources.table.credits.fold[asked.credit]].clip(max=1)
-    if audio := sources.context.audio.get(asked.field):
-        means, count, columns = Sound(sources.context, {}).heard(asked, audio)
-        rates = np.where((count > 0)[:, None] & (columns[tags] >= 0), means[:, columns[tags]], rates)
+    if found := sound_estimate(sources, asked):
+        blend, means = found
+        learned, pretrained = blend.shares(means, tags[None])
+        judged = (learned > 0) | ((pretrained > 0) & blend.translation.known[tags])
+        rates = np.where(judged, blend.probabilities(means, tags[None]), rates)
     return rates
+
+
+def broad_shares(sources: Sources, asked: Assignments, tags: Ints) -> Floats:
+    """Rows by `tags`: the pretrained model's say, for the tags that name its broad genres."""
+    if not (found := sound_estimate(sources, asked)):
+        return np.zeros((len(asked), len(tags)))
+    blend, means = found
+    shares: Floats = blend.shares(means, tags[None])[1] * blend.translation.broad[tags]
+    return shares
+
+
+def sound_estimate(sources: Sources, asked: Assignments) -> tuple[Blend, Means] | None:
+    sound = sources.by_name[Sound.name]
+    assert isinstance(sound, Sound)
+    return sound.estimate(asked)
 
 
 def dense(found: Candidates, values: Floats, size: int, tags: Ints) -> Floats:

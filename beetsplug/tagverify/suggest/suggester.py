@@ -8,25 +8,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..audio.examples import learnable_tags
+from ..audio.cache import NETWORK
+from ..audio.model import learnable_tags
+from ..audio.predictions import AudioPredictions
 from ..catalog import Catalog
 from ..classifiers.kernel import UNSEEN, artist_votes, sample
-from ..detect.context import AudioPredictions, Context
+from ..detect.context import Context
 from ..detect.faults import FaultFinder
 from ..detect.sources import Sources
 from ..detect.table import TagTable
-from ..library.audio_features import cached_features, cached_ids
+from ..library.audio_features import cached_ids, usable_recipes
 from ..library.references import known_artists
 from ..ragged import Floats, Ints, Mask, batches
 from ..tags import GENRES, MOOD
-from .audio_models import fit_audio, groups_of
 from .predictor import Predictions, TagPredictor
-from .training import TrainingTracks
+from .training import TrainingTracks, fit_audio, load_features
 
 if TYPE_CHECKING:
     from beets.library import Library
 
-    from ..audio.evidence import Hearing
     from ..settings import Settings
     from ..tags.tokens import Token
 
@@ -84,31 +84,37 @@ class Suggester:
         """`doubts` are the tracks whose tags must not be spread."""
         self.lib, self.audio, self.artists = lib, settings.audio, known_artists(lib, settings)
         self.training = training
-        self.audio_models = {
-            field: fitted for field in training if (fitted := fit_audio(lib, self.audio, catalog, training[field]))
-        }
-        self.heard_artists = {
-            field: {catalog.artists[artist].key for artist in np.unique(catalog.artist[fitted.rows])}
-            for field, fitted in self.audio_models.items()
+        self.recipes = usable_recipes(self.audio)
+        self.audio_fits = {field: fit_audio(lib, self.audio, catalog, field, own) for field, own in training.items()}
+        """What the sound says of the examples."""
+        self.audio_models = {field: fit.model for field, fit in self.audio_fits.items() if fit.model}
+        self.example_artists = {
+            field: {catalog.artists[artist].key for artist in np.unique(catalog.artist[fit.rows])}
+            for field, fit in self.audio_fits.items()
         }
         self.sources = sources = Sources(Context(self.table_of(catalog, doubts)))
         self.fault_finder = FaultFinder(sources.context.statistics)
         self.predictors = {}
         for field, own in training.items():
             number, rows = sources.table.judged.index(field), [own.rows]
-            if fitted := self.audio_models.get(field):
-                sources.context.audio[number] = self.predictions(field, [(fitted.rows, fitted.hearing)])
-                rows.append(fitted.rows)
+            if fit := self.audio_fits[field]:
+                sources.context.audio[number] = fit
+                rows.append(fit.rows)
             self.predictors[field] = TagPredictor(sources, number, rows, self.fault_finder.faults(sources.table))
 
     def table_of(self, catalog: Catalog, doubts: Mask, more: Mapping[Token, str] | None = None) -> TagTable:
         # As predicted tags do, doubted ones cast no vote.
         untrusted = {field: predicted | (doubts & ~catalog.expert) for field, predicted in catalog.predicted.items()}
-        analysed = catalog.rows_of(cached_ids(self.lib, self.audio, catalog.ids)) if self.audio_models else None
-        return TagTable(replace(catalog, predicted=untrusted), self.artists, analysed, more)
+        analysed = catalog.rows_of(cached_ids(self.lib, self.recipes, catalog.ids))
+        return TagTable(replace(catalog, predicted=untrusted), self.artists, analysed if len(analysed) else None, more)
+
+    def has_pretrained(self, catalog: Catalog) -> bool:
+        """Whether the pretrained model has been run on any of these tracks."""
+        return NETWORK in self.recipes and bool(len(cached_ids(self.lib, [NETWORK], catalog.ids)))
 
     def has_something_to_go_by(self, field: str) -> bool:
-        return bool(len(self.training[field].rows) or (field == GENRES and self.sources.table.known_genres.nnz))
+        known = field == GENRES and self.sources.table.known_genres.nnz
+        return bool(len(self.training[field].rows) or known or self.has_pretrained(self.sources.table.catalog))
 
     def sources_for(self, part: Catalog, doubts: Mask) -> Sources:
         """For tracks that came after the learning. `part` must hold their albums, and their artists' others."""
@@ -120,8 +126,8 @@ class Suggester:
     def suggest(self, sources: Sources, field: str, rows: Ints) -> Iterator[Suggestion]:
         """One for each row, in their order."""
         table = sources.table
-        if field in self.audio_models:
-            sources.context.audio[table.judged.index(field)] = self.listen(field, table.catalog, rows)
+        if len(rows) and (field in self.audio_models or self.has_pretrained(table.catalog)):
+            sources.context.audio[table.judged.index(field)] = self.predict_audio(field, table.catalog, rows)
         faults = self.fault_finder.faults(table)
         for batch in batches(rows, ROWS_AT_ONCE):
             groups, group_of = np.unique(table.group_of[batch], return_inverse=True)
@@ -132,24 +138,14 @@ class Suggester:
             ]
             yield from (found[group] for group in group_of.tolist())
 
-    def listen(self, field: str, catalog: Catalog, rows: Ints) -> AudioPredictions:
-        known = np.array([artist.key in self.heard_artists[field] for artist in catalog.artists])
-        folds, found = np.where(known[catalog.artist], catalog.folds, UNSEEN), []
+    def predict_audio(self, field: str, catalog: Catalog, rows: Ints) -> AudioPredictions:
+        """For all the analysed tracks of these rows' artists."""
+        known = np.array([artist.key in self.example_artists[field] for artist in catalog.artists])
+        folds, model, parts = np.where(known[catalog.artist], catalog.folds, UNSEEN), self.audio_models.get(field), []
         for artists in batches(np.unique(catalog.artist[rows]), ARTISTS_AT_ONCE):
-            ids, features = cached_features(self.lib, self.audio, catalog.ids[np.isin(catalog.artist, artists)])
-            heard = catalog.rows_of(ids)
-            found.append(
-                (heard, self.audio_models[field].model.hear(features, folds[heard], groups_of(catalog, heard)))
-            )
-        return self.predictions(field, found)
-
-    def predictions(self, field: str, heard: Sequence[tuple[Ints, Hearing]]) -> AudioPredictions:
-        """Leaves out the tracks that sound unlike anything learned."""
-        model, tags = self.audio_models[field].model, self.training[field].tags
-        rows = np.concatenate([rows[~hearing.strange] for rows, hearing in heard])
-        probabilities = np.vstack([hearing.probabilities[~hearing.strange] for _, hearing in heard])
-        keys, names = [(field, tags.keys[tag]) for tag in model.tags], [tags.names[tag] for tag in model.tags]
-        return AudioPredictions(rows, keys, names, model.rates, probabilities)
+            features = load_features(self.lib, self.audio, catalog, np.flatnonzero(np.isin(catalog.artist, artists)))
+            parts.append(AudioPredictions.of(field, model, catalog, features, folds, pooled=True))
+        return AudioPredictions.join(parts)
 
 
 def suggestions(table: TagTable, predictions: Predictions) -> Iterator[Suggestion]:

@@ -1,4 +1,4 @@
-"""Worker processes, where a crash or a hang costs one job.
+"""Worker processes, where a crash or a hang costs one job, and the job that they do for one file.
 
 The executors of the standard library and of joblib lose every running job when one worker dies, and cannot
 stop a call that hangs inside C++.
@@ -6,27 +6,100 @@ stop a call that hangs inside C++.
 
 from __future__ import annotations
 
+import faulthandler
 import gc
 import multiprocessing
+import os
 import signal
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
+from importlib.util import find_spec
 from multiprocessing.connection import Connection, wait
-from typing import Any, Generic, Self, TypeVar
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
 
 from ..errors import UserError
+from ..ragged import Floats
+from . import Unusable
+from .cache import NETWORK, SPEECH, Recipe, Store
+from .features import Sound, beat, spectral, timbral
+from .network import network_features
+from .rich import rich, speech_signs
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 SECONDS_FOR_A_JOB = 60
 # A worker takes about as long to start as to do this many jobs.
 JOBS_WORTH_A_WORKER = 8
+SETS = {"rich": rich, "spectral": spectral, "timbral": timbral, "beat": beat, SPEECH.features: speech_signs}
+INSTALL = "run `pip install 'beets-tagverify[audio]'` where beets is installed"
+
+
+class MissingExtra(UserError):
+    """A library that the analysis needs is not installed."""
 
 
 @dataclass(frozen=True)
 class Failure:
     reason: str
+
+
+class Request(NamedTuple):
+    path: str
+    recipes: Sequence[Recipe]
+    store: Store
+    model: Path | None
+    """The folder of the pretrained model."""
+
+
+class Extracted(NamedTuple):
+    digest: str
+    features: dict[Recipe, Floats]
+    """Only those that the store lacks."""
+
+
+def require_libraries(recipes: Sequence[Recipe] = ()) -> None:
+    if not find_spec("av"):
+        raise MissingExtra(f"analysing audio needs PyAV; {INSTALL}")
+    names = [recipe.features for recipe in recipes if recipe not in (NETWORK, SPEECH)]
+    if names and not find_spec("essentia"):
+        raise MissingExtra(
+            f"the `{names[0]}` features need Essentia. On Linux on x86-64, or macOS 15 or later, {INSTALL}."
+            " Elsewhere, keep audio.features at `rich` and run `beet taganalyze --download`:"
+            " the pretrained model then works alone"
+        )
+
+
+def extract(request: Request) -> Extracted | Failure:
+    try:
+        # Imported here, so that the process which hands out the jobs never loads PyAV.
+        from .decoding import read_excerpts
+
+        excerpts = read_excerpts(request.path)
+        digest = sha256(excerpts.tobytes()).hexdigest()[:24]
+        recipes = [recipe for recipe in request.recipes if not request.store.described(recipe, [digest])]
+        return Extracted(digest, dict(zip(recipes, compute_features(excerpts, recipes, request.model), strict=True)))
+    except ImportError as error:
+        raise MissingExtra(f"cannot load the audio libraries: {error}; {INSTALL}") from None
+    except Unusable as problem:
+        return Failure(str(problem))
+
+
+def compute_features(excerpts: Floats, recipes: Sequence[Recipe], model: Path | None = None) -> list[Floats]:
+    """One vector for each recipe. Its length depends on the feature set alone."""
+    sound = Sound(excerpts)
+    vectors = [
+        network_features(excerpts, model) if model and name == NETWORK.features else SETS[name](sound, frame_size)
+        for name, frame_size in recipes
+    ]
+    if not all(np.isfinite(vector).all() for vector in vectors):
+        raise Unusable("its sound gives features that are not numbers")
+    return [vector.astype(np.float32) for vector in vectors]
 
 
 class Pool(Generic[Job, Result]):
@@ -52,8 +125,7 @@ class Pool(Generic[Job, Result]):
                 if worker.process.is_alive():
                     place, job = waiting.pop()
                     busy[worker.pipe] = worker, place
-                    with suppress(OSError):  # it has just died, which `receive` will tell
-                        worker.pipe.send(job)
+                    worker.send(job)
 
         try:
             hand_out()
@@ -84,11 +156,16 @@ class Worker:
     def __init__(self, work: Callable[[Any], Any], seconds: int) -> None:
         # Forking a process in which FFmpeg or beets' importer has run threads can hang the child.
         context = multiprocessing.get_context("spawn")
-        self.seconds = seconds
+        self.seconds, self.started = seconds, time.monotonic()
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(target=serve, args=(theirs, work, seconds), daemon=True)
         self.process.start()
         theirs.close()
+
+    def send(self, job: Any) -> None:
+        self.started = time.monotonic()
+        with suppress(OSError):  # it has just died, which `receive` will tell
+            self.pipe.send(job)
 
     def receive(self) -> Any:
         try:
@@ -96,7 +173,7 @@ class Worker:
         except (EOFError, OSError):
             self.process.join()
         status = self.process.exitcode or 0
-        if status == -signal.SIGALRM:
+        if status == 1 and time.monotonic() - self.started >= self.seconds:
             return Failure(f"its analysis hung, and was stopped after {self.seconds} s")
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return Failure(f"its analysis crashed ({cause})")
@@ -112,18 +189,18 @@ def serve(pipe: Connection, work: Callable[[Any], Any], seconds: int) -> None:
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)  # there is a worker for each core already
-    with suppress(EOFError, OSError):  # the parent has gone
+    with open(os.devnull, "w") as nowhere, suppress(EOFError, OSError):  # the parent has gone
         while True:
             job = pipe.recv()
-            # The alarm kills even a worker that is stuck in C++, or whose parent has been killed.
-            signal.alarm(seconds)
+            # This ends even a worker that is stuck in C++, or whose parent has been killed. Windows has no alarm.
+            faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
             try:
                 outcome = work(job)
             except UserError as error:
                 outcome = error
             except Exception as error:
                 outcome = Failure(f"its analysis failed ({type(error).__name__}: {error})")
-            signal.alarm(0)
+            faulthandler.cancel_dump_traceback_later()
             pipe.send(outcome)
             # PyAV's buffers hang in reference cycles. Freezing what is left keeps the next collection short.
             gc.collect()

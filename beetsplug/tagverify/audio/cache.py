@@ -18,8 +18,9 @@ import numpy as np
 
 from ..errors import UserError
 from ..ragged import Floats, Ints
-from .recipe import Recipe
 
+# Raise it with any change to decoding or to a feature set, so that cached features are not mixed with new.
+FEATURES_VERSION = 2
 # The format's version is in the name, so that two releases of the plugin never misread each other.
 FILE_NAME = "features-2.db"
 SCHEMA = """
@@ -37,6 +38,22 @@ SECONDS_TO_WAIT = 60
 VECTOR = np.dtype("<f4")
 # These say that the file cannot be reached just now. Any other error says that its content is wrong.
 PASSING_ERRORS = ("BUSY", "LOCKED", "CANTOPEN", "READONLY", "FULL", "IOERR", "PERM", "NOMEM")
+
+
+class Recipe(NamedTuple):
+    """A set of features, and the frame size that it is computed with."""
+
+    features: str
+    frame_size: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.features}/{self.frame_size}/{FEATURES_VERSION}"
+
+
+NETWORK = Recipe("musicnn", 512)
+SPEECH = Recipe("speech", 2048)
+"""The three `rich` features that tell speech and noise from music, for where `rich` is not computed."""
 
 
 class Track(NamedTuple):
@@ -80,11 +97,12 @@ class Store:
             with self._open() as db:
                 db.executescript(SCHEMA)
 
-    def token(self, recipe: Recipe) -> str:
-        """Changes with every write. Empty while the recipe has no features."""
-        query = "SELECT token FROM state WHERE EXISTS (SELECT * FROM features WHERE recipe = ?)"
+    def token(self, recipes: Sequence[Recipe]) -> str:
+        """Changes with every write. Empty while none of the recipes has features."""
+        query = f"SELECT token FROM state WHERE EXISTS (SELECT * FROM features WHERE recipe {AMONG})"
+        keys = json.dumps([recipe.key for recipe in recipes])
         with self._open() as db:
-            return next((f"{recipe.key}/{token}" for (token,) in db.execute(query, [recipe.key])), "")
+            return next((f"{keys}/{token}" for (token,) in db.execute(query, [keys])), "")
 
     def links(self, tracks: Sequence[Track]) -> list[Link | None]:
         """Each track's latest link: by its item, which survives a move, else by its path, as on re-import."""

@@ -1,28 +1,35 @@
-"""Cuts excerpts into frames and spectra, and runs Essentia's algorithms over them."""
+"""Frames and spectra, and the Spectral, Timbral and Beat sets of the 2011 paper, with Essentia in place of Marsyas.
+
+In those sets each descriptor is computed for every frame, and the track gets its mean and standard deviation.
+"""
 
 from __future__ import annotations
 
 from functools import cache, cached_property
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
-import essentia
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..ragged import Floats
-from .recipe import RATE
+from . import RATE
 
 # Above this, resamplers and codecs differ more than music does.
 HIGHEST_HZ = 10_000
 LEVEL = 0.1
 POWER_FLOOR = 1e-9
 PITCH_HZ = {"minFrequency": 50, "maxFrequency": 4000}
+OCTAVES_HZ = (250, 500, 1000, 2000, 4000, 8000)
+TEMPOS = np.arange(40, 201)
 
 
 @cache
 def algorithm(name: str, **parameters: Any) -> Any:
     """One of Essentia's algorithms, configured once. Only for those that remember nothing between frames."""
-    essentia.log.infoActive = essentia.log.warningActive = False  # importing them prints a line otherwise
+    log = import_module("essentia").log
+    log.infoActive = log.warningActive = False  # importing them prints a line otherwise
     return getattr(import_module("essentia.standard"), name)(**parameters)
 
 
@@ -39,8 +46,12 @@ def mel_parameters(size: int) -> dict[str, Any]:
 @cache
 def mel_filters(size: int) -> Floats:
     """Essentia's MelBands as a matrix, which does all frames at once in a twentieth of the time."""
-    bands = algorithm("MelBands", **mel_parameters(size))
-    return np.array([bands(impulse) for impulse in np.eye(size // 2 + 1, dtype=np.float32)])
+    given = mel_parameters(size)
+    hertz = np.append(np.fft.rfftfreq(size, 1 / RATE), [given["lowFrequencyBound"], given["highFrequencyBound"]])
+    *bins, low, high = np.log1p(hertz / 700)  # HTK's mel scale, less its constant factor
+    edges = np.linspace(low, high, given["numberBands"] + 2)
+    triangles = np.transpose([np.interp(bins, corners, (0, 1, 0)) for corners in sliding_window_view(edges, 3)])
+    return np.asarray(triangles / triangles.sum(axis=0), np.float32)
 
 
 @cache
@@ -56,7 +67,7 @@ class Frames:
     def __init__(self, excerpts: Floats, size: int) -> None:
         self.size = size
         self.per_second = RATE / (size // 2)
-        self.samples = np.lib.stride_tricks.sliding_window_view(excerpts, size, axis=1)[:, :: size // 2]
+        self.samples = sliding_window_view(excerpts, size, axis=1)[:, :: size // 2]
 
     def bin_at(self, hertz: float) -> int:
         return round(hertz * self.size / RATE)
@@ -135,3 +146,61 @@ def autocorrelation(signals: Floats) -> Floats:
     sums = np.fft.irfft(np.abs(np.fft.rfft(centred, size, axis=1)) ** 2, axis=1)[:, :length]
     scaled: Floats = sums / (sums[:, :1] + 1e-9)
     return scaled
+
+
+def spectral(sound: Sound, size: int) -> Floats:
+    """Centroid, roll-off and flux, then flatness and crest factor in five octaves: 26 values."""
+    frames = sound.frames(size)
+    octaves = [frames.spectra[..., low:high] for low, high in pairwise(map(frames.bin_at, OCTAVES_HZ))]
+    peakiness = [each_frame(algorithm(name), octave) for name in ("Flatness", "Crest") for octave in octaves]
+    return mean_and_deviation(np.hstack([*spectral_shape(frames), *peakiness]))
+
+
+def timbral(sound: Sound, size: int) -> Floats:
+    """Centroid, roll-off, flux, zero crossings, 13 MFCCs and 12 chroma bins: 58 values."""
+    frames = sound.frames(size)
+    mfcc = algorithm("MFCC", **mel_parameters(size))
+    descriptors = [
+        *spectral_shape(frames),
+        each_frame(algorithm("ZeroCrossingRate"), frames.samples),
+        each_frame(lambda spectrum: mfcc(spectrum)[1], frames.spectra),
+        chroma(spectral_peaks(frames.spectra)),
+    ]
+    return mean_and_deviation(np.hstack(descriptors))
+
+
+def beat(sound: Sound, size: int) -> Floats:
+    """The Timbral set, and six values from a beat histogram: 64 values."""
+    return np.concatenate([timbral(sound, size), histogram_peaks(beat_histogram(sound.frames(size)))])
+
+
+def spectral_shape(frames: Frames) -> list[Floats]:
+    return [
+        each_frame(algorithm("Centroid", range=RATE / 2), frames.spectra),
+        each_frame(algorithm("RollOff", sampleRate=RATE), frames.spectra),
+        flux(frames).reshape(-1, 1),
+    ]
+
+
+def flux(frames: Frames, rises_only: bool = False) -> Floats:
+    """Excerpts by frames. An excerpt's first frame has nothing before it, and gets 0."""
+    change = algorithm.__wrapped__("Flux", halfRectify=rises_only)  # a new one: it remembers the last frame
+    changes = each_frame(change, frames.spectra).reshape(frames.spectra.shape[:2])
+    changes[:, 0] = 0
+    return changes
+
+
+def beat_histogram(frames: Frames) -> Floats:
+    """How strongly the onsets repeat at each of `TEMPOS`."""
+    repeats = autocorrelation(flux(frames, rises_only=True)).mean(axis=0).clip(0)
+    return np.asarray(np.interp(60 / TEMPOS * frames.per_second, range(len(repeats)), repeats), np.float32)
+
+
+def histogram_peaks(histogram: Floats) -> Floats:
+    """The two highest peaks' tempos and shares of the histogram, their ratio, and the histogram's sum."""
+    find = algorithm(
+        "PeakDetection", range=len(TEMPOS) - 1, maxPosition=len(TEMPOS) - 1, maxPeaks=2, orderBy="amplitude"
+    )
+    places, heights = (np.pad(found, (0, 2 - len(found))) for found in find(histogram))
+    total = histogram.sum()
+    return np.hstack([TEMPOS[0] + places, heights / (total + 1e-9), heights[1] / (heights[0] + 1e-9), total])

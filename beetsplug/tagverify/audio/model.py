@@ -1,0 +1,204 @@
+"""Learns a field's tags from the features of tagged tracks. Loading a model and using it need numpy alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..classifiers.calibration import Calibration
+from ..classifiers.kernel import Ridge, Space, artist_votes, sample
+from ..classifiers.limits import MOST_TAGS, MOST_TRACKS
+from ..classifiers.refits import Refits
+from ..ragged import Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+MOST_EXAMPLES = 20_000
+# A tag needs this many examples, and as many that lack it. With fewer, it cannot be tried on new artists.
+LEAST_TRACKS = 5
+LEAST_ARTISTS = 3
+UNMARKED_VOTE = 0.7
+LANDMARKS = 1000
+# A track is an outlier if it is well farther from the examples than all but a few of them are from each other.
+OUTLIER_SHARE, OUTLIER_MARGIN = 0.02, 1.15
+POOLING_SHARES = (0.0, 0.25, 0.5, 0.75, 0.9)
+USUAL_PULLS = 0.9
+"""The quantile of the examples' distances from their groups that becomes `Pooling.limit`."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    rows: Ints
+    """Which of the tracks on offer these are."""
+    tags: Ints
+    """Which of the tags on offer can be learned."""
+    labels: Mask
+    """`rows` by `tags`."""
+    votes: Floats
+
+
+def choose_examples(labels: csr_array, artists: Ints, expert: Mask, most: int = MOST_EXAMPLES) -> Examples:
+    """A sample of the tagged tracks that favours experts and spreads over artists, and its commonest tags."""
+    tagged = np.flatnonzero(np.diff(labels.indptr))
+    trust = np.where(expert | ~expert[tagged].any(), 1, UNMARKED_VOTE)
+    rows = tagged[sample(artist_votes(artists[tagged]) * trust[tagged], most)]
+    held = labels[rows]
+    tags = learnable_tags(held, artists[rows])
+    return Examples(rows, tags, held[:, tags].toarray() > 0, artist_votes(artists[rows]) * trust[rows])
+
+
+def learnable_tags(labels: csr_array, artists: Ints) -> Ints:
+    """Ascending. Every row must hold a tag."""
+    _, artists, sizes = np.unique(artists, return_inverse=True, return_counts=True)
+    width = labels.shape[1]
+    owners = np.repeat(artists, np.diff(labels.indptr))
+    pairs, uses = np.unique(owners * width + labels.indices, return_counts=True)
+    pair_artists, pair_tags = np.divmod(pairs, max(width, 1))
+    tracks = np.bincount(labels.indices, minlength=width)
+    holders = np.bincount(pair_tags, minlength=width)
+    lackers = len(sizes) - np.bincount(pair_tags[uses == sizes[pair_artists]], minlength=width)
+    enough = np.minimum(tracks, len(artists) - tracks) >= LEAST_TRACKS
+    tags = np.flatnonzero(enough & (np.minimum(holders, lackers) >= LEAST_ARTISTS))
+    return np.sort(tags[np.argsort(-holders[tags], kind="stable")[:MOST_TAGS]])
+
+
+class Pooling(NamedTuple):
+    """Draws a track's scores towards those of its album or its artist, as far as that helps on the examples."""
+
+    share: float
+    """How much of the way to the group's mean a track is drawn. Genres go by album; moods seldom do."""
+    limit: float
+    """The longest way that counts, so that a track quite unlike its group is judged on its own."""
+
+    @classmethod
+    def fit(cls, scores: Floats, groups: Ints, examples: Examples) -> Pooling:
+        lengths = np.linalg.norm(pulls(scores, groups), axis=1)
+        limit = float(np.quantile(lengths[lengths > 0], USUAL_PULLS)) if lengths.any() else 0.0
+        whole = cls(1, limit)(scores, groups) - scores
+        return cls(max(POOLING_SHARES, key=lambda share: explained(scores + share * whole, examples)), limit)
+
+    def __call__(self, scores: Floats, groups: Ints) -> Floats:
+        pull = pulls(scores, groups)
+        lengths = np.linalg.norm(pull, axis=1, keepdims=True)
+        pooled: Floats = scores + self.share * pull * np.minimum(self.limit / (lengths + 1e-9), 1)
+        return pooled
+
+
+def pulls(scores: Floats, groups: Ints) -> Floats:
+    """From each track's scores to its group's mean."""
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(sizes), scores.shape[1]), scores.dtype)
+    np.add.at(sums, codes, scores)
+    ways: Floats = (sums / sizes[:, None].astype(scores.dtype))[codes] - scores
+    return ways
+
+
+def explained(scores: Floats, examples: Examples) -> float:
+    """How much of the labels' variance a rising straight line through each tag's scores accounts for."""
+    votes = examples.votes
+    centred = scores - votes @ scores / votes.sum()
+    return float(np.sum((votes @ (centred * examples.labels)).clip(0) ** 2 / (votes @ centred**2 + 1e-12)))
+
+
+class Estimates(NamedTuple):
+    probabilities: Floats
+    """Tracks by `SoundModel.tags`."""
+    outliers: Mask
+    """The track sounds unlike anything learned, or is not music, so it has been given the base rates."""
+
+
+@dataclass(frozen=True)
+class SoundModel:
+    tags: Ints
+    """The label columns that had enough examples, ascending."""
+    rates: Floats
+    """Each tag's probability whatever the sound."""
+    scorer: Ridge | Refits
+    calibration: Calibration
+    poolings: Sequence[Pooling]
+    reach: float
+    """The distance from the nearest example beyond which a track is an outlier."""
+    spoken: Mask
+    """By tag: most of its examples are not music, as for Audiobook."""
+    artists: Ints
+    """By tag: how many artists its examples are by."""
+
+    def predict(self, features: Floats, not_music: Mask, folds: Ints, groups: Sequence[Ints] = ()) -> Estimates:
+        """No track is judged by weights that saw its fold. `groups` are of the kinds it learned with."""
+        scores, nearest = self.scorer.judge(features, folds)
+        for pooling, group in zip(self.poolings, groups, strict=True):
+            scores = pooling(scores, group)
+        probabilities, outliers = self.calibration(scores), nearest > self.reach
+        # Speech and noise get no music tag, however near they are to some example.
+        probabilities[np.ix_(not_music, ~self.spoken)] = 0
+        outliers |= not_music & (probabilities.max(axis=1) < 0.5)
+        probabilities[outliers] = self.rates
+        return Estimates(probabilities, outliers)
+
+    def arrays(self) -> dict[str, Any]:
+        assert isinstance(self.scorer, Ridge), "the paper's classifiers are refitted, not stored"
+        names = ("tags", "rates", "poolings", "reach", "spoken", "artists")
+        return {
+            **{name: np.asarray(getattr(self, name)) for name in names},
+            **vars(self.scorer.space),
+            **vars(self.calibration),
+            "weights": self.scorer.weights,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> SoundModel:
+        return cls(
+            arrays["tags"],
+            arrays["rates"],
+            Ridge(Space(arrays["centre"], arrays["spread"], arrays["landmarks"]), arrays["weights"]),
+            Calibration(arrays["mixing"], arrays["slopes"], arrays["offsets"]),
+            [Pooling(*pair) for pair in arrays["poolings"].tolist()],
+            float(arrays["reach"]),
+            arrays["spoken"],
+            arrays["artists"],
+        )
+
+
+def learn_sound(
+    features: Floats,
+    not_music: Mask,
+    labels: csr_array,
+    folds: Ints,
+    expert: Mask,
+    artists: Ints,
+    groups: Sequence[Ints] = (),
+    classifier: str = "auto",
+) -> SoundModel | None:
+    """Learns from the rows that hold a tag. None if no tag has enough examples.
+
+    Each of `groups` numbers tracks that tend to share their tags, such as an album's. Smallest first.
+    """
+    most = MOST_EXAMPLES if classifier == "auto" else MOST_TRACKS
+    examples = choose_examples(labels, artists, expert, most)
+    rows, votes = examples.rows, examples.votes
+    features, folds = features[rows], folds[rows]
+    if not len(examples.tags) or len(np.unique(folds)) < 2:
+        return None
+    landmarks = sample(votes, LANDMARKS, seed=1)
+    space = Space.fit(features, landmarks)
+    scorer: Ridge | Refits
+    if classifier == "auto":
+        scorer = Ridge.fit(space, features, examples.labels, folds, votes)
+    else:
+        scorer = Refits.fit(classifier, space, features, examples.labels, folds)
+    scores, poolings = scorer.judge(features, folds).values, []
+    for group in groups:
+        poolings.append(Pooling.fit(scores, group[rows], examples))
+        scores = poolings[-1](scores, group[rows])
+    apart = space.distances(features[landmarks])
+    apart[folds[landmarks, None] == folds[landmarks]] = apart.max()
+    reach = OUTLIER_MARGIN * float(np.quantile(apart.min(axis=1), 1 - OUTLIER_SHARE))
+    rates = (votes @ examples.labels / votes.sum()).astype(np.float32)
+    calibration = Calibration.fit(scores, examples.labels, votes)
+    spoken = (votes * not_music[rows]) @ examples.labels > votes @ examples.labels / 2
+    holders = np.array([len(np.unique(artists[rows[held]])) for held in examples.labels.T])
+    return SoundModel(examples.tags, rates, scorer, calibration, poolings, reach, spoken, holders)
