@@ -1,4 +1,4 @@
-"""How well `beet tagsuggest` tags artists that it has not heard, and how well sound alone finds wrong genres.
+"""How well `beet tagsuggest` tags artists that it has not learned from, and how well sound alone finds wrong genres.
 
 The data set must have audio files, genres and moods.
 """
@@ -79,12 +79,14 @@ def main() -> None:
     parser.add_argument("--features", default="rich")
     parser.add_argument("--classifier", default="auto")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--no-model", action="store_true", help="do without the pretrained model")
     args = parser.parse_args()
     tracks = read_tracks(args.folder)
     with TemporaryDirectory() as home:
-        beet = Sandbox(Path(home), tagverify={"audio": {"features": args.features, "classifier": args.classifier}})
+        audio = {"features": args.features, "classifier": args.classifier, "model": not args.no_model}
+        beet = Sandbox(Path(home), tagverify={"audio": audio})
         beet.add(tracks)
-        beet.run("taganalyze")
+        beet.run("taganalyze", *["--download"] * audio["model"])
         # One planting holds few errors, so checking needs more runs than tagging.
         for measure, runs in ((tagging, args.seeds), (checking, 4 * args.seeds)):
             results = [measure(beet, tracks, seed) for seed in range(runs)]

@@ -13,6 +13,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from beets.library import Library
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import fftconvolve
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -92,6 +94,13 @@ def sounds(tracks: list[Track], speech: Path, music: Path) -> Iterator[tuple[str
     yield from (("music", track["genres"][0], read_excerpts(track["path"])) for track in tracks)
     yield from (("music", file.parent.name, read_excerpts(str(file))) for file in sorted(music.glob("*/*")))
     yield from (("speech", file.parent.name, read_excerpts(str(file))) for file in spoken)
+    for file in spoken:  # again, as if recorded in a room and compressed
+        sound = read_excerpts(str(file)).ravel()
+        echo = random.normal(0, 0.02, RATE // 2) * np.exp(-np.arange(RATE // 2) / RATE / random.uniform(0.02, 0.08))
+        sound = sound + fftconvolve(sound, echo)[: len(sound)]
+        sound = sound / sound.std() + random.normal(0, 10 ** random.uniform(-2, -0.8), len(sound))
+        level = np.sqrt(uniform_filter1d(sound**2, RATE // 10))
+        yield "speech", file.parent.name, divide((sound / level ** random.uniform(0, 0.5) / 10).astype(np.float32))
     beats = [track["path"] for track in tracks if track["genres"] == ["electronic"]]
     for _ in range(MIXES):
         parts = [read_excerpts(str(random.choice(files))).ravel()[: 12 * RATE] for files in (beats, spoken)]

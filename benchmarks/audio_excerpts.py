@@ -1,6 +1,6 @@
 """Whether five excerpts stand in for a whole track.
 
-Models learn from a data set with audio. They then hear each given file twice: by its excerpts, and whole.
+Models learn from a data set with audio. They then judge each given file twice: by its excerpts, and whole.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from beets.library import Library
 
 from beetsplug.tagverify.audio import RATE
 from beetsplug.tagverify.audio.decoding import EXCERPT_SECONDS, SILENCE, read_excerpts, read_span
-from beetsplug.tagverify.audio.workers import describe
+from beetsplug.tagverify.audio.workers import compute_features
 from beetsplug.tagverify.classifiers.kernel import UNSEEN
 from beetsplug.tagverify.library.audio_features import recipe_of
 from beetsplug.tagverify.library.reading import read_catalog
@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("files", type=Path, nargs="+", help="full-length tracks, all different")
     args, settings = parser.parse_args(), Settings()
     excerpts, whole = (
-        np.array([describe(read(file), [recipe_of(settings.audio)])[0] for file in args.files])
+        np.array([compute_features(read(file), [recipe_of(settings.audio)])[0] for file in args.files])
         for read in (lambda file: read_excerpts(os.fsencode(file)), read_whole)
     )
     alike = [np.corrcoef(pair)[0, 1] for pair in zip(excerpts.T, whole.T, strict=True)]
@@ -48,14 +48,15 @@ def main() -> None:
     print(f"nearest to their own whole track: {np.sum(nearest == np.arange(len(whole)))} of {len(whole)}")
 
     with TemporaryDirectory() as home:
-        beet = Sandbox(Path(home))
+        beet = Sandbox(Path(home), tagverify={"audio": {"model": False}})
         beet.add(read_tracks(args.data))
         beet.run("taganalyze")
         lib = Library(beet.database)
         catalog, alone = read_catalog(lib, settings), np.arange(len(whole))
         for field in settings.fields:
-            model = fit_audio(lib, settings.audio, catalog, training_tracks(catalog, field)).model
-            part, full = (model.probabilities(f, np.full(len(f), UNSEEN), [alone, alone]) for f in (excerpts, whole))
+            model = fit_audio(lib, settings.audio, catalog, field, training_tracks(catalog, field)).model.model
+            about = np.zeros(len(whole), bool), np.full(len(whole), UNSEEN), [alone, alone]
+            part, full = (model.predict(features, *about).probabilities for features in (excerpts, whole))
             same = np.sum(part.argmax(axis=1) == full.argmax(axis=1))
             print(f"{field}: probabilities differ by {np.abs(part - full).mean():.3f}; same top tag: {same}")
 

@@ -14,14 +14,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from beets.library import Library
 
-from beetsplug.tagverify.audio.cache import Link, Store
+from beetsplug.tagverify.audio.cache import NETWORK, Link, Store
+from beetsplug.tagverify.audio.cold_start import HELD_NOTES
 from beetsplug.tagverify.classifiers import make_classifier
-from beetsplug.tagverify.library.audio_features import cached_features, read_tracks, recipe_of
+from beetsplug.tagverify.library.audio_features import cached_sets, read_tracks, recipe_of
 from beetsplug.tagverify.library.cache import cache_folder
 from beetsplug.tagverify.settings import AudioSettings
 from benchmarks.datasets import Sandbox
 
-WIDTH, TAGS, EXAMPLES = 389, 200, 20_000
+RICH, WIDTH, TAGS, EXAMPLES = 389, 889, 200, 20_000
 ALBUM, ARTIST = 10, 30
 
 
@@ -54,14 +55,18 @@ def main() -> None:
         lib = Library(beet.database)
         store, digests = Store(cache_folder(lib)), [os.urandom(12).hex() for _ in ids]
         store.create()
+        features[:, RICH : RICH + 100] = np.abs(features[:, RICH : RICH + 100]) / 6  # the roots of probabilities
+        features[:, HELD_NOTES] += 5  # so that it counts as music
+        parts = {recipe_of(audio): features[:, :RICH], NETWORK: features[:, RICH:]}
         store.write(
             (Link(*track, 0, 0, digest) for track, digest in zip(read_tracks(lib, ids), digests, strict=True)),
-            ((recipe_of(audio), digest, row) for digest, row in zip(digests, features, strict=True)),
+            ((recipe, *pair) for recipe, part in parts.items() for pair in zip(digests, part, strict=True)),
         )
         print(f"cache: {store.path.stat().st_size / size / 1000:.1f} kB a track")
         with timed(f"reading {size:,} tracks' features"):
-            cached_features(lib, audio, np.array(ids))
-        for command in ("taganalyze", "tagsuggest"):
+            cached_sets(lib, audio, np.array(ids))
+        beet.run("taganalyze", "--download", "id:1")
+        for command in ("taganalyze", "tagsuggest", "tagverify"):
             with timed(command, resource.RUSAGE_CHILDREN):
                 beet.run(command)
 

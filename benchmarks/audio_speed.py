@@ -22,9 +22,12 @@ def children_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    files = sorted(parser.parse_args().folder.absolute().iterdir())
+    parser.add_argument("--no-model", action="store_true", help="do without the pretrained model")
+    args = parser.parse_args()
+    files = sorted(args.folder.absolute().iterdir())
     with TemporaryDirectory() as home:
-        beet = Sandbox(Path(home))
+        beet = Sandbox(Path(home), tagverify={"audio": {"model": not args.no_model}})
+        beet.run("taganalyze", *["--download"] * (not args.no_model))
         beet.add([{"path": file} for file in files])
         before = children_seconds()
         wall = beet.seconds("taganalyze")

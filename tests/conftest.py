@@ -15,7 +15,13 @@ settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 if not find_spec("essentia"):
-    collect_ignore_glob = ["audio/*", "*/test_autotag.py", "*/test_analyze.py", "*/test_suggest.py", "*_classifiers.py"]
+    collect_ignore_glob = [f"*{name}.py" for name in ("features", "autotag", "analyze", "suggest", "_classifiers")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def empty_user_cache(tmp_path_factory):
+    """So that a pretrained model in the developer's own cache folder changes no test."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,9 @@ def parsed(*texts):
     [
         ("", Settings()),
         ("method:", Settings()),
+        ("audio: {model: ' ~/my models/musicnn '}", Settings(audio=AudioSettings(model="~/my models/musicnn"))),
+        ("audio: {model: 'Off'}", Settings(audio=AudioSettings(model=None))),
+        ("audio: {model: yes}", Settings()),
         ("Method: ' Paper'\r\nAUTO: 'No'\r\n", Settings(method="paper", auto=False)),
         ("fields: genre", Settings(fields=("genres",))),
         ("fields: Genres, moods $style", Settings(fields=("genres", "mood", "style"))),
@@ -50,6 +53,7 @@ def test_settings_as_people_type_them(text, expected):
         ("paper: {max_length: 1}", "2 or more"),
         ("paper: {max_length: .inf}", "2 or more"),
         ("paper: {gray_range: [0, -2]}", "the lower first"),
+        ("audio: {model: [a, b]}", "tagverify.audio.model must be a folder"),
         ("audio: yes", "tagverify.audio must be a section"),
         ("audio: {frame_size: 300}", "256, 512"),
     ],

@@ -39,6 +39,7 @@ class Settings:
     @property
     def signature(self) -> str:
         """The settings that verdicts depend on."""
-        weighted = self.audio.features, self.audio.frame_size, self.references, self.builtin
+        sound = self.audio.features, self.audio.frame_size, self.audio.model is None
+        weighted = *sound, self.references, self.builtin
         own = self.paper if self.method == "paper" else weighted
         return repr((self.fields, self.expert_query, self.method, own))

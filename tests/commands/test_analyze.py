@@ -15,7 +15,7 @@ from beetsplug.tagverify.audio import RATE
 from beetsplug.tagverify.audio.cache import FILE_NAME, Recipe
 from beetsplug.tagverify.audio.workers import Pool
 from beetsplug.tagverify.library.audio_analysis import Analyser
-from beetsplug.tagverify.library.audio_features import cached_features, features_version
+from beetsplug.tagverify.library.audio_features import cached_features, features_version, recipe_of
 from beetsplug.tagverify.library.cache import cache_folder
 from beetsplug.tagverify.settings import AudioSettings
 from demo.synth import synthesize, write_sound
@@ -31,7 +31,7 @@ def analyse(beet, *query):
 
 def cached(beet, **settings):
     ids = np.array(list(beet.field("path")))
-    ids, rows = cached_features(Library(beet.database), AudioSettings(**settings), ids)
+    ids, rows = cached_features(Library(beet.database), recipe_of(AudioSettings(**settings)), ids)
     return dict(zip(ids.tolist(), rows.tolist(), strict=True))
 
 

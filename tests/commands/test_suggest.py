@@ -8,6 +8,7 @@ from mediafile import MediaFile
 from mutagen.flac import FLAC
 
 from beetsplug.tagverify.audio import RATE
+from beetsplug.tagverify.commands.analyze import MODEL_HINT
 from demo.synth import synthesize, write_sound
 from tests.music import SECONDS, copy_piece, fill_with_analysed_music, noise, piece, tagged_tracks
 from tests.samples import album, tidy_tracks
@@ -113,7 +114,7 @@ def test_with_no_moods_it_says_how_many_examples_it_needs(music):
     music.sql("DELETE FROM item_attributes")
     said = music.run("tagsuggest").stdout
     assert said.startswith("There is no mood to learn from. It takes 5 tracks with usable audio, by 3 artists")
-    assert len(said.splitlines()) == 1
+    assert said.splitlines()[1:] == [MODEL_HINT]
 
 
 def test_without_the_extra_the_rules_still_answer(beet):

@@ -7,7 +7,8 @@ import re
 import numpy as np
 import pytest
 
-from beetsplug.tagverify.detect.detector import AudioFeatures, Detector
+from beetsplug.tagverify.audio.predictions import AudioFeatures
+from beetsplug.tagverify.detect.detector import Detector
 from beetsplug.tagverify.judgement import Flag
 from beetsplug.tagverify.knowledge.artists import Artists
 from benchmarks.datasets import catalog_of
@@ -111,7 +112,9 @@ def test_copies_of_one_mistake_do_not_outvote_the_sound():
     for n, row in enumerate(wrong):
         tracks[row] = album("Quartet Act", f"Opus {n}", "Rock", tracks=1)[0]
     catalog = catalog_of(tracks)
-    judgement = Detector.fit(catalog, Artists([]), AudioFeatures(np.arange(len(tracks)), features)).judge(catalog)
+    judgement = Detector.fit(catalog, Artists([]), AudioFeatures(np.arange(len(tracks)), {"timbral": features})).judge(
+        catalog
+    )
     assert (judgement.flags[wrong] >= Flag.GTA).all()
     assert {d.reason[:21] for d in judgement.doubts if d.name.startswith("Quartet")} == {"sounds like Classical"}
 

@@ -53,7 +53,7 @@ class Recipe(NamedTuple):
 
 NETWORK = Recipe("musicnn", 512)
 SPEECH = Recipe("speech", 2048)
-"""The three `rich` features that tell speech and noise from music, for where `rich` is not computed."""
+"""The four `rich` features that tell speech and noise from music, for where `rich` is not computed."""
 
 
 class Track(NamedTuple):

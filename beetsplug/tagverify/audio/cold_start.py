@@ -50,6 +50,8 @@ SUBGENRE, PARENT, ENGLISH_NAME = 0.1, 0.3, 0.25
 # How well a tag fits a broad genre's sound is a power of their nearness. The lower one is for genres such as Reggae,
 # which the networks do not know, and may take for almost anything.
 KNOWN_POWER, UNKNOWN_POWER = 4, 2
+OTHER_MUSIC_LIFT = 0.3
+"""A track that sounds like none of the broad genres is seldom of one of them, or of a subgenre."""
 
 LIVELY, QUIET = ("mtt fast", "mtt loud", "msd party"), ("mtt slow", "mtt soft", "msd mellow", "msd beautiful")
 
@@ -73,16 +75,19 @@ USUAL_MOOD_RATE = 0.45
 # Columns of a `rich` vector. None depends on the frame size.
 HELD_NOTES = [222, 230, 238, 246]
 """How alike the partials are 0.37 s apart, in the four octaves from 172 Hz."""
+STEADY_PITCH = 220
+"""How alike they are 0.09 s apart in the lowest of those octaves. A syllable lasts so long, but no longer."""
 PULSE = [339, 344, 349]
 """The strongest repetition of onsets, at periods from 0.4 s to 2.9 s."""
 PAUSES = 4
 """The lower quartile of the frames' log energy."""
-NOT_MUSIC = {"speech": (-35.87, -39.73, -2.41, -4.79), "noise": (-57.04, -32.13, 0.03, 5.95)}
-"""Fitted log-odds against music: the weights of held notes, pulse and pauses, and the intercept."""
+NOT_MUSIC = {"speech": (-53.3, 18.78, -35.82, -2.34, -6.85), "noise": (-15.25, -24.8, -14.46, 0.31, 6.94)}
+"""Fitted log-odds against music: the weights of held notes, steady pitch, pulse and pauses, and the intercept."""
 
 
 def signs_in_rich(rich: Floats) -> Floats:
-    return np.column_stack([rich[:, HELD_NOTES].mean(axis=1), rich[:, PULSE].max(axis=1), rich[:, PAUSES]])
+    held, pulse = rich[:, HELD_NOTES].mean(axis=1), rich[:, PULSE].max(axis=1)
+    return np.column_stack([held, rich[:, STEADY_PITCH], pulse, rich[:, PAUSES]])
 
 
 def is_not_music(signs: Floats) -> Mask:
@@ -164,7 +169,7 @@ class Translation(NamedTuple):
         known = own.any(axis=1)
         fit = (nearness + 1e-3) ** np.where(known, KNOWN_POWER, UNKNOWN_POWER)[:, None]
         choice, lift = weights / weights.sum(axis=0).clip(1e-9), fit / fit.mean(axis=1, keepdims=True)
-        return cls(choice, lift, np.ones(len(names)), known, synonym.any(axis=1))
+        return cls(choice, lift, np.where(known, OTHER_MUSIC_LIFT, 1), known, synonym.any(axis=1))
 
     @classmethod
     def of_moods(cls, names: Sequence[str], artists: Floats) -> Translation:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import subprocess
 import sys
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 from hashlib import sha256
 from math import prod
 from pathlib import Path
@@ -60,6 +60,8 @@ NORM_EPSILON = 1e-3
 
 PATCHES = 3
 """For each track. Five gave no better tags on Emotify, and two gave worse."""
+BLOCK = 17
+"""Frames that are convolved at once, so that they stay in the processor's cache. It divides `PATCH_FRAMES`."""
 LEAST_GAIN = 1e-3
 """Weight decay has left most filters with less gain than this. They give a constant, and so are not run."""
 
@@ -70,6 +72,7 @@ class ModelError(UserError):
 
 def download(folder: Path) -> None:
     """Fetches the makers' package by pip, and so from the user's package index. Runs none of its code."""
+    folder = package_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder) as scratch:
         options = ["--quiet", "--no-input", "--no-deps", "--no-cache-dir", "--only-binary=:all:", "--dest", scratch]
@@ -89,9 +92,13 @@ def download(folder: Path) -> None:
                 Path(package.extract(member, scratch)).replace(folder / name)
 
 
+def package_folder(folder: Path) -> Path:
+    """The makers' package, unpacked, has the networks one level down."""
+    return folder / "musicnn" if (folder / "musicnn").is_dir() else folder
+
+
 def read_checkpoint(folder: Path, name: str) -> bytes:
-    """The folder is one that `download` filled, or the makers' package unpacked."""
-    path = (folder / "musicnn" if (folder / "musicnn").is_dir() else folder) / name
+    path = package_folder(folder) / name
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -144,33 +151,64 @@ class Normalisation:
 
 
 class Convolution:
-    """Convolution, ReLU, batch normalisation, and the maximum over the bands."""
+    """Convolution, ReLU, batch normalisation, and the maximum over the bands. This kind's filters span all bands."""
 
     def __init__(self, variables: Mapping[str, Floats], number: int) -> None:
         kernel, self.bias = (variables[f"{layer_name('conv2d', number)}/{part}"] for part in ("kernel", "bias"))
-        self.normalise, self.window = Normalisation(variables, number + 1), kernel.shape[:2]
-        filters = kernel.reshape(-1, len(self.bias)).T
-        self.live = np.flatnonzero(np.linalg.norm(filters, axis=1) * np.abs(self.normalise.scale) > LEAST_GAIN)
+        self.normalise = Normalisation(variables, number + 1)
+        self.live = np.flatnonzero(np.linalg.norm(kernel, axis=(0, 1)) * np.abs(self.normalise.scale) > LEAST_GAIN)
         # The maximum is taken first, which is cheaper. Where the scale is negative, that must be the minimum.
         self.sign = np.sign(self.normalise.scale[self.live])
-        self.filters = filters[self.live] * self.sign[:, None]
+        self.kernel = np.ascontiguousarray(kernel[..., self.live] * self.sign)
 
     def __call__(self, values: Floats) -> Floats:
         """From frames by bands to frames by filters."""
-        (height, width), frames = self.window, len(values)
-        padded = np.pad(values, (((height - 1) // 2, height // 2), (0, 0)))
-        # Each row of `runs` is one frame's bands from some offset, so a filter's window is consecutive rows of it.
-        runs = np.ascontiguousarray(sliding_window_view(padded, values.shape[1] - width + 1, axis=1))
-        windows = sliding_window_view(runs.reshape(-1, runs.shape[-1]), height * width, axis=0)[::width]
-        peaks = np.zeros((frames, len(self.bias)), np.float32)
-        peaks[:, self.live] = (windows @ self.filters.T).max(axis=1) * self.sign
+        padded = np.pad(values, (((len(self.kernel) - 1) // 2, len(self.kernel) // 2), (0, 0)))
+        peaks = np.zeros((PATCH_FRAMES, len(self.bias)), np.float32)
+        peaks[:, self.live] = self.peaks(padded).reshape(PATCH_FRAMES, -1) * self.sign
         return self.normalise(np.maximum(peaks + self.bias, 0))
+
+    def peaks(self, padded: Floats) -> Floats:
+        return np.asarray(sum(padded[lag : lag + PATCH_FRAMES] @ taps for lag, taps in enumerate(self.kernel)))
+
+
+class TimbreConvolution(Convolution):
+    """Its filters are many bands wide. A Fourier transform along the bands saves three fifths of the products."""
+
+    @cached_property
+    def matrices(self) -> tuple[Floats, Floats]:
+        """The filters' spectra, and the inverse transform. Both keep real and imaginary parts apart."""
+        spectra = np.fft.rfft(self.kernel, BANDS, axis=1).conj().transpose(1, 0, 2)
+        filters = np.stack([np.hstack([spectra.real, -spectra.imag]), np.hstack([spectra.imag, spectra.real])], axis=1)
+        inverse = np.fft.irfft(np.eye(len(spectra))[:, None] * [[1], [1j]]).reshape(-1, BANDS).T
+        offsets = BANDS - self.kernel.shape[1] + 1
+        return np.ascontiguousarray(filters, np.float32), np.ascontiguousarray(inverse[:offsets], np.float32)
+
+    def peaks(self, padded: Floats) -> Floats:
+        filters, inverse = self.matrices
+        spectra = sliding_window_view(np.fft.rfft(padded).T, len(self.kernel), axis=1)
+        parts = np.concatenate([spectra.real, spectra.imag], axis=2)[:, None]
+        blocks = np.split(parts, PATCH_FRAMES // BLOCK, axis=2)
+        return np.concatenate([(inverse @ (block @ filters).reshape(BANDS + 2, -1)).max(axis=0) for block in blocks])
+
+
+class TimeConvolution(Convolution):
+    """Its filters are one band wide. Shifted copies of them do a block of frames in one product."""
+
+    @cached_property
+    def shifted(self) -> Floats:
+        return np.hstack([np.pad(self.kernel[:, 0], ((lag, BLOCK - 1 - lag), (0, 0))) for lag in range(BLOCK)])
+
+    def peaks(self, padded: Floats) -> Floats:
+        highest: Floats = (sliding_window_view(padded, len(self.shifted), axis=0)[::BLOCK] @ self.shifted).max(axis=1)
+        return highest
 
 
 class Network:
     def __init__(self, checkpoint: bytes) -> None:
         variables = read_variables(checkpoint)
-        self.convolutions = [Convolution(variables, number) for number in range(len(CONVOLUTIONS))]
+        kinds = [TimbreConvolution] * 2 + [TimeConvolution] * 3 + [Convolution] * 3
+        self.convolutions = [kind(variables, number) for number, kind in enumerate(kinds)]
         self.norms = [Normalisation(variables, number) for number in (0, 9, 10)]
         self.dense = [(variables[f"{name}/kernel"], variables[f"{name}/bias"]) for name in ("dense", "dense_1")]
 

@@ -61,9 +61,10 @@ def rich(sound: Sound, size: int) -> Floats:
 def speech_signs(sound: Sound, size: int) -> Floats:
     """What `cold_start.signs_in_rich` reads from a `rich` vector, computed without Essentia."""
     pitch = sound.frames(PITCH_FRAME)
-    held = np.mean([octave[-1] for octave in texture(fine_structure(pitch), pitch)[1:5]])
+    octaves = texture(fine_structure(pitch), pitch)
+    held = np.mean([octave[-2] for octave in octaves[1:5]])
     pulse = max(repeats[-1] for repeats in rhythm(sound.frames(ONSET_FRAME))[2:5])
-    return np.array([held, pulse, dynamics(sound, pitch)[2][1]])
+    return np.array([held, octaves[1][-4], pulse, dynamics(sound, pitch)[2][1]])
 
 
 def dynamics(sound: Sound, frames: Frames) -> list[Floats]:

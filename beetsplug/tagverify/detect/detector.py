@@ -16,6 +16,7 @@ from ..catalog import Catalog
 from ..judgement import STRONGEST_RULES, Explanation, Judgement, Rule
 from ..knowledge.artists import Artists
 from ..ragged import Ints, Mask
+from ..tags import GENRES
 from ..text import plural
 from .assignments import held_tags
 from .context import Context
@@ -25,17 +26,21 @@ from .scoring import Scores
 from .sources import Learned, Sources
 from .sources.artist import artist_rules
 from .sources.rules import Rules
+from .sources.sound import labels_to_learn_from
 from .statistics import Statistics
 from .table import TagTable
 from .threads import in_threads
 from .verdicts import assign_verdicts
 
 
-def fit_audio_models(table: TagTable, audio: AudioFeatures) -> dict[str, AudioModel]:
-    models = {}
+def fit_audio_models(context: Context, audio: AudioFeatures) -> dict[str, AudioModel]:
+    table, votes, models = context.table, context.table.votes, {}
+    pretrained = AudioPredictions.of(GENRES, None, table.catalog, audio, table.catalog.folds)
+    if pretrained and GENRES in table.judged:
+        votes = labels_to_learn_from(context, pretrained)
     for number, field in enumerate(table.judged):
         tags = np.flatnonzero(table.field[: table.used] == number)
-        labels = table.votes[table.group_of[audio.rows]][:, tags] > 0
+        labels = votes[table.group_of[audio.rows]][:, tags] > 0
         if model := AudioModel.fit(table.catalog, audio, labels, [(table.keys[t], table.names[t]) for t in tags]):
             models[field] = model
     return models
@@ -59,7 +64,7 @@ class Detector:
     @classmethod
     def fit(cls, catalog: Catalog, artists: Artists, audio: AudioFeatures | None = None) -> Detector:
         context = Context(TagTable(catalog, artists, audio.rows if audio else None))
-        audio_models = fit_audio_models(context.table, audio) if audio else {}
+        audio_models = fit_audio_models(context, audio) if audio else {}
         predict_audio(context, audio_models, audio)
         sources = Sources(context)
         judged = context.table.judged

@@ -13,7 +13,7 @@ from ...audio.predictions import AudioPredictions
 from ...classifiers.calibration import logit
 from ...ragged import Floats, Ints, Mask
 from ...tags import GENRES
-from ..assignments import Assignments
+from ..assignments import Assignments, held_tags
 from ..context import Context
 from ..sparse import entry_rows, one_per_row, top_per_row
 from .base import Evidence, Source
@@ -23,6 +23,8 @@ LIKELIEST, LEAST_CANDIDATE = 12, 0.02
 """So many tags are candidates. One that was not learned must have this probability."""
 DENYING_LIFT = np.log(8)
 """A tag that the sound makes so much less likely is contradicted in full."""
+CONTRADICTING_LIFT = np.log(4)
+"""From here the pretrained model alone makes a genre `gta`."""
 PRETRAINED_ARTISTS = 10
 """For each tag, the pretrained model counts as much as examples by so many artists."""
 CLEAR_LIFT = np.log(2)
@@ -129,15 +131,18 @@ class Sound(Source):
         own, lift = blend.probabilities(means, tags)[:, 0], blend.lifts(means, tags)[:, 0]
         learned, pretrained = (share[:, 0] for share in blend.shares(means, tags))
         judged = (learned > 0) | ((pretrained > 0) & (lift != 0))
-        others = blend.probabilities(means, blend.offered[None]) * (blend.offered != tags)
-        beside = asked.beside[:, blend.offered]
+        chances = blend.probabilities(means, blend.offered[None])
+        others, beside = chances * (blend.offered != tags), asked.beside[:, blend.offered]
         others[entry_rows(beside), beside.indices] = 0
+        likeliest, highest = blend.offered[chances.argmax(axis=1)], chances.max(axis=1)
         rival, rival_chance = blend.offered[others.argmax(axis=1)], others.max(axis=1) * judged
 
         def describe(row: int, against: bool) -> str:
             tag = f"{names[asked.tag[row]]} ({own[row]:.2f})"
             if against and rival_chance[row] > max(own[row], UNLIKELY):
                 return f"sounds like {names[rival[row]]} ({rival_chance[row]:.2f}), not {tag}"
+            if not against and not learned[row] and highest[row] > UNLIKELY > own[row]:
+                return f"sounds like {names[likeliest[row]]} ({highest[row]:.2f}), which goes with it"
             return f"does not sound like {tag}" if against else f"sounds more like {tag} than most tracks do"
 
         margin = CLEAR_LIFT * (learned == 0) * (asked.field == self.table.genre_field)
@@ -153,3 +158,19 @@ class Sound(Source):
         chances = blend.probabilities(means, blend.offered[None])
         chances *= (blend.column[blend.offered] >= 0) | (chances >= LEAST_CANDIDATE)
         return top_per_row(csr_array(chances), LIKELIEST) @ one_per_row(blend.offered, len(self.table))
+
+
+def labels_to_learn_from(context: Context, pretrained: AudioPredictions) -> csr_array:
+    """`TagTable.votes`, less the genres that the pretrained model contradicts.
+
+    Else a few albums that are wrong alike would teach their mistake. Experts are believed, and so are many artists.
+    """
+    table = context.table
+    asked = held_tags(table, table.genre_field)
+    means = Means.of(asked.tracks[:, table.group_of[pretrained.rows]], pretrained)
+    lifts = Blend(context, asked.field, pretrained).lifts(means, asked.tag[:, None])[:, 0]
+    denied = (lifts < -CONTRADICTING_LIFT) & (asked.tracks @ (table.groups.expert | table.groups.kept) == 0)
+    pairs = np.unique([asked.tag[denied], table.credits.artist[asked.credit[denied]]], axis=1)
+    denied &= np.bincount(pairs[0], minlength=len(table))[asked.tag] < PRETRAINED_ARTISTS
+    dropped = asked.tracks.T @ one_per_row(asked.tag, len(table), 1.0 * denied)
+    return table.votes > dropped

@@ -15,16 +15,28 @@ def one_hot(held, width=None):
     return csr_array((np.ones(len(held), bool), held, np.arange(len(held) + 1)), (len(held), width or max(held) + 1))
 
 
-def learn(features, held, artists=None, width=None, **more):
-    artists = np.arange(len(held)) if artists is None else artists
-    return learn_sound(features, one_hot(held, width), artists % 10, np.zeros(len(held), bool), artists, **more)
+def learn(features, held, artists=None, width=None, not_music=None, **more):
+    artists, nothing = np.arange(len(held)) if artists is None else artists, np.zeros(len(held), bool)
+    not_music = nothing if not_music is None else not_music
+    return learn_sound(features, not_music, one_hot(held, width), artists % 10, nothing, artists, **more)
+
+
+def probabilities(model, features, *more):
+    return model.predict(features, np.zeros(len(features), bool), *more).probabilities
+
+
+def test_speech_gets_only_a_tag_that_was_learned_from_speech():
+    features, held = clusters(90, tags=3, apart=9)
+    found = learn(features, held, not_music=held == 2).predict(features, np.ones(90, bool), np.arange(90) % 10)
+    assert (found.probabilities[held == 2].round(0) == [0, 0, 1]).all()
+    assert found.outliers[held != 2].all()
 
 
 def test_wrong_tags_sound_unlikely_although_they_were_learned_from():
     features, held = clusters(400, apart=6)
     wrong = np.arange(400) % 13 == 0
     told = np.where(wrong, (held + 1) % 4, held)
-    own = learn(features, told).probabilities(features, np.arange(400) % 10)[np.arange(400), told]
+    own = probabilities(learn(features, told), features, np.arange(400) % 10)[np.arange(400), told]
     assert np.median(own[wrong]) < 0.05 < 0.9 < np.median(own[~wrong])
 
 
@@ -32,16 +44,16 @@ def test_an_artist_cannot_vouch_for_its_own_tags():
     random, artists = np.random.default_rng(0), np.arange(600) // 10
     features = (random.normal(size=(60, 12))[artists] + random.normal(0, 0.05, (600, 12))).astype(np.float32)
     held = random.integers(3, size=60)[artists]
-    own = learn(features, held, artists).probabilities(features, artists % 10)[np.arange(600), held]
+    own = probabilities(learn(features, held, artists), features, artists % 10)[np.arange(600), held]
     assert own.mean() < 0.42
 
 
 def test_a_track_unlike_any_example_gets_the_base_rates():
     features, held = clusters(200)
     model = learn(features, held)
-    heard = model.hear(np.stack([features[0], features[0] + 50]), np.zeros(2, int))
-    assert heard.strange.tolist() == [False, True]
-    assert heard.probabilities[1] == pytest.approx(np.bincount(held) / 200)
+    found = model.predict(np.stack([features[0], features[0] + 50]), np.zeros(2, bool), np.zeros(2, int))
+    assert found.outliers.tolist() == [False, True]
+    assert found.probabilities[1] == pytest.approx(np.bincount(held) / 200)
 
 
 def test_albums_are_pooled_for_tags_that_go_by_album_and_only_for_those():
@@ -57,8 +69,8 @@ def test_a_track_quite_unlike_its_album_is_judged_on_its_own():
     by_tag = np.argsort(np.argsort(held, kind="stable")) // 6
     model = learn(features, held, by_tag, groups=[by_tag])
     album = np.append(np.flatnonzero(held == 0)[:9], np.argmax(held == 1))
-    heard = model.probabilities(features[album], np.full(10, -1), [np.zeros(10, int)])
-    assert heard.argmax(axis=1).tolist() == [0] * 9 + [1]
+    found = probabilities(model, features[album], np.full(10, -1), [np.zeros(10, int)])
+    assert found.argmax(axis=1).tolist() == [0] * 9 + [1]
 
 
 def test_a_stored_model_answers_as_the_original():
@@ -72,7 +84,7 @@ def test_a_stored_model_answers_as_the_original():
     file.seek(0)
     loaded = SoundModel.from_arrays(np.load(file, allow_pickle=False))
     asked = features, np.arange(100) % 11 - 1, [albums]
-    assert np.array_equal(loaded.probabilities(*asked), model.probabilities(*asked))
+    assert np.array_equal(probabilities(loaded, *asked), probabilities(model, *asked))
 
 
 def test_only_the_tags_with_enough_examples_are_learned_from_a_large_vocabulary():
@@ -92,10 +104,10 @@ def test_nothing_is_learned_from_one_tag_one_artist_or_no_track():
 def test_every_classifier_gives_calibrated_probabilities_for_new_artists(classifier):
     features, held = clusters(290, tags=3, apart=5)
     model = learn(features[:90], held[:90], classifier=classifier)
-    heard = model.probabilities(features[90:], np.full(200, -1))
-    right = heard.argmax(axis=1) == held[90:]
+    found = probabilities(model, features[90:], np.full(200, -1))
+    right = found.argmax(axis=1) == held[90:]
     assert right.mean() > 0.6
-    assert heard.max(axis=1).mean() == pytest.approx(right.mean(), abs=0.15)
+    assert found.max(axis=1).mean() == pytest.approx(right.mean(), abs=0.15)
 
 
 @given(st.lists(st.tuples(st.integers(0, 7), st.sets(st.integers(0, 2), min_size=1)), min_size=12, max_size=30))

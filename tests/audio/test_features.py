@@ -6,13 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from beetsplug.tagverify.audio import RATE
-from beetsplug.tagverify.audio.cache import Recipe
+from beetsplug.tagverify.audio.cache import SPEECH, Recipe
+from beetsplug.tagverify.audio.cold_start import is_not_music, signs_in_rich
 from beetsplug.tagverify.audio.decoding import LEAST_SECONDS, read_excerpts
 from beetsplug.tagverify.audio.features import Frames, algorithm, cosine_basis, each_frame, mel_parameters
-from beetsplug.tagverify.audio.workers import SETS, describe
+from beetsplug.tagverify.audio.workers import SETS, compute_features
 from beetsplug.tagverify.configuration import FEATURE_SETS, FRAME_SIZES
 from demo.synth import STYLES, synthesize, write_sound
-from tests.music import noise, tone
+from tests.music import noise, speech, tone
 
 RICH = Recipe("rich", 2048)
 WIDTHS = {"rich": 389, "spectral": 26, "timbral": 58, "beat": 64}
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def features(sound, recipe=RICH):
-    return describe(sound[None], [recipe])[0]
+    return compute_features(sound[None], [recipe])[0]
 
 
 def clicks(per_minute, seconds):
@@ -28,12 +29,12 @@ def clicks(per_minute, seconds):
 
 
 def test_the_settings_offer_exactly_these_sets():
-    assert set(FEATURE_SETS) == set(SETS)
+    assert {*FEATURE_SETS, SPEECH.features} == set(SETS)
 
 
 @pytest.mark.parametrize("size", FRAME_SIZES)
 def test_each_set_has_one_width_at_every_frame_size_even_for_the_shortest_track(size):
-    vectors = describe(synthesize("Jazz", 1, LEAST_SECONDS)[None], [Recipe(name, size) for name in WIDTHS])
+    vectors = compute_features(synthesize("Jazz", 1, LEAST_SECONDS)[None], [Recipe(name, size) for name in WIDTHS])
     assert [len(vector) for vector in vectors] == list(WIDTHS.values())
 
 
@@ -81,7 +82,7 @@ def test_one_recording_has_the_same_features_at_any_sample_rate(tmp_path):
     spread = np.std([features(synthesize(style, 1, 4)) for style in STYLES], axis=0) + 1e-3
     sound = synthesize("Jazz", 1, 4)
     paths = [write_sound(tmp_path / f"{rate}.flac", sound, rate) for rate in (22050, 44100, 96000)]
-    low, *others = (describe(read_excerpts(os.fsencode(path)), [RICH])[0] for path in paths)
+    low, *others = (compute_features(read_excerpts(os.fsencode(path)), [RICH])[0] for path in paths)
     for other in others:
         assert np.sqrt(np.mean(np.square((other - low) / spread))) < 0.1
 
@@ -95,5 +96,13 @@ def test_one_recording_has_the_same_features_at_any_sample_rate(tmp_path):
 def test_odd_signals_give_finite_features(sound, audible, size):
     cut = sound * (np.arange(len(sound)) < audible * len(sound))
     cut[5] = -0.5
-    vectors = describe(cut[None], [Recipe(name, size) for name in SETS])
+    vectors = compute_features(cut[None], [Recipe(name, size) for name in SETS])
     assert np.isfinite(np.concatenate(vectors)).all()
+
+
+@pytest.mark.parametrize("size", [512, 2048])
+def test_speech_and_noise_are_told_from_music_alike_with_and_without_the_rich_set(size):
+    sounds = [speech(6), noise(6), *(synthesize(style, 0, 6) for style in STYLES)]
+    rich, signs = (np.array([features(s, recipe) for s in sounds]) for recipe in (Recipe("rich", size), SPEECH))
+    assert signs_in_rich(rich) == pytest.approx(signs, abs=1e-5)
+    assert is_not_music(signs).tolist() == [True, True] + [False] * len(STYLES)
