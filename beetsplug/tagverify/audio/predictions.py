@@ -86,7 +86,7 @@ class AudioModel:
             return None
         sets = audio.sets_to_learn_from()
         places = np.flatnonzero(audio.having(sets) & (np.diff(labels.indptr) > 0))
-        places = places[sample(artist_votes(catalog.artist[audio.rows[places]]), 2 * MOST_EXAMPLES)]
+        places = places[sample(artist_votes(catalog.artist[audio.rows[places]]), MOST_EXAMPLES)]
         rows = audio.rows[places]
         about = catalog.folds[rows], catalog.expert[rows], catalog.artist[rows], groups_of(catalog, rows) * pooled
         model = learn_sound(audio.joined(sets, places), audio.not_music[places], labels[places], *about, classifier)

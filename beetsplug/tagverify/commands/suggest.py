@@ -178,7 +178,7 @@ def basis(catalog: Catalog, suggester: Suggester, field: str) -> str:
     if model:
         return f"The sound of {plural(len(model.keys), noun)} was learned from {examples}."
     needs = f"{LEAST_TRACKS} tracks with usable audio, by {LEAST_ARTISTS} artists, for each of two {noun}s"
-    if suggester.has_pretrained(catalog):
+    if suggester.has_pretrained():
         known = f"{len(BROAD_GENRES)} broad genres" if field == GENRES else " and ".join(STARTER_MOODS)
         return f"The pretrained model knows the sound of {known}. Learning your own {noun}s takes {needs}."
     if len(rows):

@@ -35,9 +35,13 @@ def usable_recipes(audio: AudioSettings) -> list[Recipe]:
 
 def features_version(lib: Library, audio: AudioSettings) -> str:
     """Changes whenever the cached features do. Empty if there are none."""
+    return cache_token(lib, usable_recipes(audio))
+
+
+def cache_token(lib: Library, recipes: Sequence[Recipe]) -> str:
     store = Store(cache_folder(lib))
     with suppress(DamagedCache):
-        return store.token(usable_recipes(audio)) if store.exists() else ""
+        return store.token(recipes) if store.exists() else ""
     return ""
 
 

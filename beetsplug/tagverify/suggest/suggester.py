@@ -17,7 +17,7 @@ from ..detect.context import Context
 from ..detect.faults import FaultFinder
 from ..detect.sources import Sources
 from ..detect.table import TagTable
-from ..library.audio_features import cached_ids, usable_recipes
+from ..library.audio_features import cache_token, cached_ids, usable_recipes
 from ..library.references import known_artists
 from ..ragged import Floats, Ints, Mask, batches
 from ..tags import GENRES, MOOD
@@ -108,13 +108,13 @@ class Suggester:
         analysed = catalog.rows_of(cached_ids(self.lib, self.recipes, catalog.ids))
         return TagTable(replace(catalog, predicted=untrusted), self.artists, analysed if len(analysed) else None, more)
 
-    def has_pretrained(self, catalog: Catalog) -> bool:
-        """Whether the pretrained model has been run on any of these tracks."""
-        return NETWORK in self.recipes and bool(len(cached_ids(self.lib, [NETWORK], catalog.ids)))
+    def has_pretrained(self) -> bool:
+        """Whether the pretrained model has been run on any track."""
+        return NETWORK in self.recipes and bool(cache_token(self.lib, [NETWORK]))
 
     def has_something_to_go_by(self, field: str) -> bool:
         known = field == GENRES and self.sources.table.known_genres.nnz
-        return bool(len(self.training[field].rows) or known or self.has_pretrained(self.sources.table.catalog))
+        return bool(len(self.training[field].rows) or known or self.has_pretrained())
 
     def sources_for(self, part: Catalog, doubts: Mask) -> Sources:
         """For tracks that came after the learning. `part` must hold their albums, and their artists' others."""
@@ -126,7 +126,7 @@ class Suggester:
     def suggest(self, sources: Sources, field: str, rows: Ints) -> Iterator[Suggestion]:
         """One for each row, in their order."""
         table = sources.table
-        if len(rows) and (field in self.audio_models or self.has_pretrained(table.catalog)):
+        if len(rows) and (field in self.audio_models or self.has_pretrained()):
             sources.context.audio[table.judged.index(field)] = self.predict_audio(field, table.catalog, rows)
         faults = self.fault_finder.faults(table)
         for batch in batches(rows, ROWS_AT_ONCE):
