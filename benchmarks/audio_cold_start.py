@@ -36,6 +36,7 @@ from benchmarks.datasets import Sandbox, Track, read_tracks
 MOODS = {"Calm": {"calmness"}, "Energetic": {"joyful activation", "power"}, "Sad": {"sadness"}, "Tense": {"tension"}}
 MIXES, NOISES = 40, 30
 LIBRARIES, ALBUMS = 20, 10
+TAGGED_ARTISTS, SEEDS = (0, 10, 30, 100), 3
 
 
 def family(genre: str) -> str:
@@ -86,6 +87,29 @@ def small_libraries(beet: Sandbox, tracks: list[Track]) -> None:
         wrong.append("Artist 0" in doubted)
         right.append(len(doubted - {"Artist 0"}))
     print(f"doubted: {sum(wrong)} of {LIBRARIES} wrong albums, {sum(right)} of {LIBRARIES * (ALBUMS - 1)} right ones")
+
+
+def learning_curve(beet: Sandbox, tracks: list[Track]) -> None:
+    """Some artists keep their genres, and the others' are proposed."""
+    artists = np.unique([track["artist"] for track in tracks], return_inverse=True)[1]
+    for tagged in TAGGED_ARTISTS:
+        pairs = []
+        for seed in range(SEEDS):
+            keeps = np.random.default_rng(seed).permutation(artists.max() + 1)[artists] < tagged
+            own = [
+                {"artist": f"Artist {artist}", "album": track["album"], "genres": track["genres"] * int(keep)}
+                | {"path": track["path"]}
+                for track, artist, keep in zip(tracks, artists, keeps, strict=True)
+            ]
+            refill(beet, own)
+            rows = map(json.loads, beet.run("tagsuggest", "--json").stdout.splitlines())
+            pairs += [(row["proposed"]["genres"], tracks[row["id"] - 1]["genres"]) for row in rows if "genres" in row]
+        answers = [(proposed[0], actual[0]) for proposed, actual in pairs if proposed]
+        print(
+            f"{tagged} tagged artists: genres for {len(answers) / len(pairs):.0%},"
+            f" {np.mean([family(ours) == family(actual) for ours, actual in answers]):.0%} of the right family,"
+            f" {np.mean([ours.lower() == actual for ours, actual in answers]):.0%} exactly right"
+        )
 
 
 def sounds(tracks: list[Track], speech: Path, music: Path) -> Iterator[tuple[str, str, np.ndarray]]:
@@ -140,7 +164,7 @@ def main() -> None:
         beet = Sandbox(Path(home))
         beet.add({"artist": f"Artist {number}", "path": track["path"]} for number, track in enumerate(tracks))
         beet.run("taganalyze", "--download")
-        for measure in (fit_moods, proposals, small_libraries):
+        for measure in (fit_moods, proposals, learning_curve, small_libraries):
             measure(beet, tracks)
 
 

@@ -55,7 +55,7 @@ def build(home: Path) -> Sandbox:
             for title in TITLES:
                 write_album(home / "first", band, title, style, MISTAKES.get((band, title), style), next(years))
     sandbox.run("import", "-Aqm", home / "first")
-    sandbox.configure(tagverify={})
+    sandbox.configure(tagverify={"audio": {"model": False}})  # the pretrained model knows real music only
     return sandbox
 
 

@@ -22,6 +22,8 @@ MOST_EXAMPLES = 20_000
 LEAST_TRACKS = 5
 LEAST_ARTISTS = 3
 UNMARKED_VOTE = 0.7
+EXPERT_ARTISTS = 3
+"""Beside the pretrained model, an artist with expert tracks counts as so many."""
 LANDMARKS = 1000
 # A track is an outlier if it is well farther from the examples than all but a few of them are from each other.
 OUTLIER_SHARE, OUTLIER_MARGIN = 0.02, 1.15
@@ -125,7 +127,7 @@ class SoundModel:
     spoken: Mask
     """By tag: most of its examples are not music, as for Audiobook."""
     artists: Ints
-    """By tag: how many artists its examples are by."""
+    """By tag: how many artists its examples are by, with the experts' counted `EXPERT_ARTISTS` times."""
 
     def predict(self, features: Floats, not_music: Mask, folds: Ints, groups: Sequence[Ints] = ()) -> Estimates:
         """No track is judged by weights that saw its fold. `groups` are of the kinds it learned with."""
@@ -200,5 +202,7 @@ def learn_sound(
     rates = (votes @ examples.labels / votes.sum()).astype(np.float32)
     calibration = Calibration.fit(scores, examples.labels, votes)
     spoken = (votes * not_music[rows]) @ examples.labels > votes @ examples.labels / 2
-    holders = np.array([len(np.unique(artists[rows[held]])) for held in examples.labels.T])
+    by_tag = [rows[held] for held in examples.labels.T]
+    holders, experts = np.transpose([[len(set(artists[r])) for r in (own, own[expert[own]])] for own in by_tag])
+    holders += (EXPERT_ARTISTS - 1) * experts
     return SoundModel(examples.tags, rates, scorer, calibration, poolings, reach, spoken, holders)

@@ -24,7 +24,7 @@ LIKELIEST, LEAST_CANDIDATE = 12, 0.02
 DENYING_LIFT = np.log(8)
 """A tag that the sound makes so much less likely is contradicted in full."""
 CONTRADICTING_LIFT = np.log(4)
-"""From here the pretrained model alone makes a genre `gta`."""
+"""A genre that the pretrained model makes so much less likely is about `gta` on that alone."""
 PRETRAINED_ARTISTS = 10
 """For each tag, the pretrained model counts as much as examples by so many artists."""
 CLEAR_LIFT = np.log(2)
@@ -40,7 +40,7 @@ class Means(NamedTuple):
     @classmethod
     def of(cls, tracks: csr_array, audio: AudioPredictions) -> Means:
         tables = (audio.learned, audio.pretrained)
-        return cls(*(tracks @ table / (tracks @ table.any(axis=1)).clip(1)[:, None] for table in tables))
+        return cls(*((tracks @ own / (tracks @ own.any(axis=1)).clip(1)[:, None]).astype(np.float32) for own in tables))
 
 
 class Blend:
@@ -55,11 +55,14 @@ class Blend:
         """By tag: its column of `Means.learned`, or -1."""
         artists, rates = (model.model.artists, model.model.rates) if model else (np.zeros(0), np.zeros(0))
         weights = artists / (artists + PRETRAINED_ARTISTS)
-        self.weight, self.rate = (np.append(values, 0)[self.column] for values in (weights, rates))
+        self.weight, self.rate = (np.append(values, 0).astype(np.float32)[self.column] for values in (weights, rates))
         self.usual_weight = float(weights @ rates / rates.sum()) if model else 0.0
         self.translation = translation_of(context, field)
-        self.offered = np.flatnonzero((self.column >= 0) | (self.translation.choice.max(axis=1) > 0.1))
-        """The tags that either model can propose."""
+        choice = self.translation.choice
+        self.offered = np.union1d(
+            np.flatnonzero((self.column >= 0) | (choice.max(axis=1) > 0.1)), choice.argmax(axis=0)
+        )
+        """The learned tags, and the usual names of each class."""
 
     def learned(self, means: Means, tags: Ints) -> tuple[Floats, Mask]:
         """The learned probabilities, and where there is one."""
@@ -76,7 +79,10 @@ class Blend:
 
     def probabilities(self, means: Means, tags: Ints) -> Floats:
         """That the owner would choose each tag."""
-        (own, judged), (learned, pretrained) = self.learned(means, tags), self.shares(means, tags)
+        own, judged = self.learned(means, tags)
+        if not means.pretrained.any():
+            return own
+        learned, pretrained = self.shares(means, tags)
         # The more examples there are of other tags, the less likely is one that has too few.
         pretrained *= 1 - self.usual_weight * (means.learned.any(axis=1, keepdims=True) & ~judged)
         blended: Floats = learned * own + pretrained * product(means.pretrained, self.translation.choice[tags])
@@ -94,7 +100,7 @@ class Blend:
 
 def product(classes: Floats, by_tag: Floats) -> Floats:
     """From rows by classes, and rows (or one row) by tags by classes, to rows by tags."""
-    return np.asarray((by_tag.astype(np.float32) @ classes.astype(np.float32)[..., None])[..., 0])
+    return np.asarray((by_tag.astype(np.float32) @ classes[..., None])[..., 0])
 
 
 def translation_of(context: Context, field: int) -> Translation:
