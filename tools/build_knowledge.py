@@ -276,9 +276,15 @@ def build() -> tuple[dict[str, str], Floats]:
         f"{name}\t{parent}\t{SEPARATOR.join(kin)}\t{KINDS[occasion]}\t{since or ''}\n"
         for name, parent, kin, occasion, since in genres.by_name.values()
     ]
+    english, foreign = (
+        {fold(name) for entry in read_entries(TOOLS / file) for name in entry.names}
+        for file in ("genres.txt", "genre_translations.txt")
+    )
+    translated = foreign - english - set(map(fold, tree.names.values()))
     texts = {
         "genres.tsv": "name\tparent\tkin\tkind\tsince\n" + "".join(rows),
-        "genre_names.tsv": pairs_text(tree.names),
+        "genre_names.tsv": pairs_text({key: name for key, name in tree.names.items() if key not in translated}),
+        "genre_translations.tsv": pairs_text({key: tree.names[key] for key in translated}),
         "artists.tsv": pairs_text(artists),
         "wikipedia/genre_aliases.tsv": pairs_text(aliases),
         "wikipedia/artists.tsv": pairs_text(artist_table(theirs, with_aliases)),

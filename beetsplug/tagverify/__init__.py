@@ -8,9 +8,10 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 from functools import cache
+from typing import cast
 
 from beets import config
-from beets.plugins import BeetsPlugin
+from beets.plugins import BeetsPlugin, find_plugins
 
 from .commands import COMMANDS, Command
 from .hooks import Hooks
@@ -32,6 +33,8 @@ class TagVerifyPlugin(BeetsPlugin):
         queries.extend_album_queries()
         hooks = Hooks(self.settings, self._log)
         self.early_import_stages = [hooks.import_stage]
+        self.import_stages = [hooks.tidy_stage]
+        self.register_listener("pluginload", self.go_last)
         self.register_listener("library_opened", hooks.library_opened)
         self.register_listener("import_task_created", hooks.import_task_created)
         self.register_listener("import_task_files", hooks.import_task_files)
@@ -40,6 +43,10 @@ class TagVerifyPlugin(BeetsPlugin):
         # Auto-tagging writes from inside another listener, and the wrapper of register_listener cannot nest.
         self.listeners["write"].append(hooks.write)
         self.listeners["after_write"].append(hooks.after_write)
+
+    def go_last(self) -> None:
+        """Import stages run in the order of the plugins, and tidying must see the genres that lastgenre sets."""
+        cast(list[BeetsPlugin], find_plugins()).sort(key=lambda plugin: plugin is self)
 
     def commands(self) -> list[Command]:
         return [Command(name, self.settings) for name in COMMANDS]

@@ -40,6 +40,13 @@ class Column:
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return Column(codes, [self.lists[code] for code in used.tolist()])
 
+    def updated(self, rows: Ints, other: Column) -> Column:
+        """With the values of `other` in these rows."""
+        both = Column.of([*self.lists, *other.lists])
+        codes = both.codes[self.codes]
+        codes[rows] = both.codes[len(self.lists) + other.codes]
+        return Column(codes, both.lists)
+
 
 class Artist(NamedTuple):
     key: str
@@ -99,6 +106,23 @@ class Catalog:
             tags={field: column.take(rows) for field, column in self.tags.items()},
             predicted={field: mask[rows] for field, mask in self.predicted.items()},
             context={field: column.take(rows) for field, column in self.context.items()},
+        )
+
+    def updated(self, part: Catalog) -> Catalog:
+        """With the tags and marks that `part`, a later reading of some of these tracks, gives them."""
+        rows = self.rows_of(part.ids)
+
+        def merged(mask: Mask, own: Mask) -> Mask:
+            mask = mask.copy()
+            mask[rows] = own
+            return mask
+
+        return replace(
+            self,
+            expert=merged(self.expert, part.expert),
+            kept=merged(self.kept, part.kept),
+            tags={field: column.updated(rows, part.tags[field]) for field, column in self.tags.items()},
+            predicted={field: merged(mask, part.predicted[field]) for field, mask in self.predicted.items()},
         )
 
 

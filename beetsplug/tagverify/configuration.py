@@ -45,6 +45,7 @@ def parse_settings(*layers: Any) -> Settings:
         "method": partial(choice, options=METHODS),
         "references": file_names,
         "builtin": switch,
+        "tidy": switch,
         "paper": partial(section, parsers=paper),
         "audio": partial(section, parsers=audio),
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from beets.library import Library
     from beets.logging import BeetsLogger
 
+    from .edit.changes import Change
+    from .edit.imports import ImportTidier
     from .judgement import Judgement
     from .library.checking import Checker
     from .suggest.autotag import AutoTagger
@@ -114,6 +116,14 @@ class Hooks:
 
         return AutoTagger(self.lib, self.settings(), self.warn, progress)
 
+    @cached_property
+    def tidier(self) -> ImportTidier:
+        from beets.ui import should_write
+
+        from .edit.imports import ImportTidier
+
+        return ImportTidier(self.lib, self.settings().fields, should_write(), lambda skip: self.warn(str(skip)))
+
     @hook("reading moods")
     def import_task_created(self, /, task: ImportTask, **_: object) -> None:
         """Comes before scrub, convert or any other plugin has changed the files."""
@@ -135,6 +145,27 @@ class Hooks:
                     del item[field]
                 item.store()
 
+    @hook("tidying")
+    def tidy_stage(self, session: ImportSession, task: ImportTask) -> None:
+        if self.settings().tidy:
+            changes = self.tidier.changes([item.id for item in task.imported_items() if item.id])
+            self.tidier.store(changes)
+            self.name_merges(task, changes, "")
+
+    @hook("tidying")
+    def tidy_files(self, task: ImportTask, ids: list[int]) -> None:
+        if not self.settings().tidy:
+            advice = ", as you merged before; `beet tagfix` applies that"
+            self.name_merges(task, self.tidier.changes(ids) if self.settings().auto else [], advice)
+        elif self.tidier.write(ids):
+            for item in task.imported_items():
+                item.load()
+
+    def name_merges(self, task: ImportTask, changes: Sequence[Change], advice: str) -> None:
+        pairs = ((change.old[field], new) for change in changes for field, new in change.new.items())
+        if merges := dict.fromkeys(f"{'; '.join(old)} -> {'; '.join(new)}" for old, new in pairs):
+            self.warn(f"{task.album if task.is_album else task.imported_items()[0]}: {', '.join(merges)}{advice}")
+
     @hook("the tag check")
     def import_task_files(self, /, task: ImportTask, **_: object) -> None:
         """Comes after every plugin's stage, so the genres are final."""
@@ -142,6 +173,7 @@ class Hooks:
 
         items = task.imported_items()
         ids = sorted(item.id for item in items if item.id)
+        self.tidy_files(task, ids)
         if self.settings().audio.auto:
             with self.errors_as_warnings("auto-tagging"):
                 self.tagger.tag(items)

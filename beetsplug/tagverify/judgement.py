@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .ragged import Floats, Ints, find
+from .ragged import Floats, Ints, Mask, find
 
 STRONGEST_RULES = 60
 
@@ -28,7 +28,7 @@ class Flag(IntEnum):
 
     @property
     def meaning(self) -> str:
-        return ("no evidence", "sound", "gray", "problematic")[self]
+        return ("too little to go on", "looks right", "worth a look", "probably wrong")[self]
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,10 @@ class Doubt:
     """The replacement is safe to apply unasked."""
     in_value: bool = False
     """The fault is in the value itself, so every album that holds it has the same reason."""
+    corrected: bool = False
+    """The replacement is what the value itself was meant to say, as for a typo."""
+    choices: Sequence[str] = ()
+    """The tags that the owner would most likely put in its place, the likeliest first."""
 
     @property
     def why(self) -> str:
@@ -114,6 +118,8 @@ class Judgement:
     flags: Ints
     scores: Floats
     """Weighted: the probability that the tags are right, NaN if there are none. Paper: its whole score."""
+    tagged: Mask
+    """The track has a tag in some judged field."""
     field_flags: Mapping[str, Ints]
     doubts: Sequence[Doubt]
     """Worst first. An album can have several."""
@@ -146,6 +152,7 @@ class Judgement:
             album_ids=self.album_ids[rows],
             flags=self.flags[rows],
             scores=self.scores[rows],
+            tagged=self.tagged[rows],
             field_flags={field: flags[rows] for field, flags in self.field_flags.items()},
             doubts=doubts,
         )

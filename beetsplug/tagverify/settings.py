@@ -31,6 +31,7 @@ class Settings:
     method: str = "weighted"
     references: tuple[str, ...] = ()
     builtin: bool = True
+    tidy: bool = False
     paper: PaperSettings = PaperSettings()
     audio: AudioSettings = AudioSettings()
 

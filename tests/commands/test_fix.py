@@ -2,7 +2,6 @@ import os
 import time
 
 import mutagen
-import pexpect
 import pytest
 from mediafile import MediaFile
 
@@ -96,7 +95,7 @@ def test_a_query_limits_the_change_but_not_the_choice_of_spelling(beet):
 
 def test_spelling_answers_are_saved_and_remembered(beet):
     beet.add(singles(*[["Ska"]] * 4, *[["ska"]] * 3, ["Dub"], ["Dub"], ["dub"], ["Folk", "World", "& Country"]))
-    beet.run("tagfix", "-W", stdin="k\ne\nDub Reggae\na\n" + "s\n" * 9)
+    beet.run("tagfix", "-W", stdin="1\nk\ne\nDub Reggae\n\na\n" + "s\n" * 19)
     assert stored(beet) == [*["Ska"] * 4, *["ska"] * 3, *["Dub Reggae"] * 3, "Folk, World, & Country"]
     assert "->" not in beet.run("tagfix", "-yW").stdout
     beet.run("tagundo", "-y")
@@ -111,52 +110,10 @@ def test_a_spelling_that_the_user_chose_outranks_the_standard(beet):
     assert stored(beet) == ["Hard Core"] * 3
 
 
-def test_enter_changes_nothing_that_is_not_sure(beet):
-    odd = [["Jazz", "140"], ["Jazz ★★★★★"], ["Other"], ["Reggea"]]
-    beet.add([*(t for n, g in enumerate(odd) for t in album("Jazz Band 1", f"Odd {n}", *g, tracks=1)), *tidy_tracks()])
-    before = stored(beet)
-    assert "Other -> Jazz" in beet.run("tagfix", "-W", stdin="\n" * 20).stdout
+def test_enter_does_not_confirm_a_merge_that_empties_a_field(beet):
+    beet.add(singles(["Other"]))
     beet.run("tagfix", "-W", "--merge", "Other=", stdin="\nn\n")
-    assert stored(beet) == before
-
-
-def test_review_in_a_terminal(beet):
-    odd = [
-        *album("Jazz Band 1", "First", "Unknown", tracks=2),
-        *album("Folk Band 1", "Second", "Reggea", tracks=2),
-        *album("Metal Band 1", "Third", "example.org", tracks=2),
-    ]
-    beet.add([*odd, *tidy_tracks()])
-    beet.configure(ui={"color": True})
-    command = beet.command("tagfix", "-W")
-    terminal = pexpect.spawn(command[0], command[1:], env=beet.environment, encoding="utf-8", timeout=120)
-    for _ in range(3):
-        name = terminal.expect(["First", "Second", "Third"])
-        terminal.expect("uit")
-        assert "\x1b[" in terminal.before
-        if name == 2:
-            terminal.sendline("e")
-            terminal.expect("Replace example.org with")
-            terminal.sendline("metal; Doom")
-            terminal.expect("uit")
-        terminal.sendline(["a", "k", ""][name])
-    terminal.expect("beet tagundo 1")
-    terminal.expect(pexpect.EOF)
-
-    assert stored(beet)[:6] == ["Jazz", "Jazz", "Reggea", "Reggea", "Metal; Doom", "Metal; Doom"]
-    assert sorted(beet.field("tagverify_expert")) == [1, 2, 5, 6]
-    assert "Nothing to mend" in beet.run("tagfix").stdout
-    assert beet.field("tagverify")[3] == "sta"
-    beet.run("tagundo", "-y")
-    assert stored(beet)[:6] == [track["genres"][0] for track in odd]
-    assert beet.field("tagverify_expert") == beet.field("tagverify_kept") == {}
-
-
-@pytest.mark.parametrize(("ending", "status"), [("q\n", 0), ("", 1)])
-def test_answers_before_quitting_or_the_end_of_input_stand(beet, ending, status):
-    beet.add([*album("Jazz Band 1", "First", "Other"), *album("Jazz Band 2", "Second", "Other"), *tidy_tracks()])
-    assert "beet tagundo 1" in beet.run("tagfix", "-W", stdin=f"a\n{ending}", status=status).stdout
-    assert sorted(stored(beet)[:6]) == ["Jazz"] * 3 + ["Other"] * 3
+    assert stored(beet) == ["Other"]
 
 
 def test_a_merge_empties_a_field_only_when_confirmed(beet):

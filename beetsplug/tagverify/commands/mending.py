@@ -1,49 +1,39 @@
-"""What `tagfix` and `tagundo` share: showing changes, saving them, and saying what was done."""
+"""What `tagfix` and `tagundo` share: options, showing changes, and saying what was done."""
 
 from __future__ import annotations
 
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
-from itertools import islice
+from collections.abc import Iterable, Sequence
 
 from beets import ui
-from beets.library import Library
 from beets.util.color import ColorName, colorize
 
-from ..edit.changes import Change, TagEditor
-from ..edit.committing import BATCH, Outcome
-from ..edit.rows import read_rows
+from ..configuration import FIELD_ALIASES
+from ..edit.changes import Change
+from ..edit.committing import Outcome
+from ..errors import UserError
 from ..library.fields import JOINER
-from ..library.sql import atomic
-from ..tags.respelling import Values
+from ..settings import Settings
 from ..text import plural, printable
-from .output import progress, say
-from .ticker import ticker
-
-Edit = Callable[[str, Values], Values]
-"""From a field and a track's values in it to the new values."""
-
-
-class Quit(Exception):
-    """The user chose Quit at a prompt."""
-
-
-def ask(options: Sequence[str], default: str) -> str:
-    """One of beets' prompts, with Quit added. Gives the answer's letter."""
-    ticker.stop()
-    answer = str(ui.input_options([*options, "Quit"], default=default))
-    if answer == "q":
-        raise Quit
-    return answer
+from .output import say
 
 
 def add_move_options(parser: ui.CommonOptionsParser) -> None:
     add = parser.add_option
     add("-m", "--move", action="store_true", help="move files to match their new tags (default: as `beet modify`)")
     add("-M", "--nomove", action="store_false", dest="move", help="leave the files where they are")
+
+
+def chosen_fields(settings: Settings, typed: str | None) -> tuple[str, ...]:
+    """Those that `--field` asks for."""
+    if typed is None:
+        return settings.fields
+    field = FIELD_ALIASES.get(typed.strip().lower(), typed.strip().lower())
+    if field not in settings.fields:
+        raise UserError(f"--field must be one of tagverify.fields ({', '.join(settings.fields)}), not '{typed}'")
+    return (field,)
 
 
 def command_line(name: str) -> str:
@@ -77,28 +67,8 @@ def diff_lines(changes: Iterable[Change]) -> list[str]:
     ]
 
 
-def current_tags(lib: Library, ids: Iterable[int], fields: Sequence[str]) -> Iterator[tuple[int, dict[str, Values]]]:
-    """Read afresh, since earlier answers may have changed them."""
-    remaining = iter(ids)
-    while batch := list(islice(remaining, BATCH)):
-        with atomic(lib, write=False) as tx:
-            rows = read_rows(tx, batch, fields)
-        yield from ((row.id, {field: row.values(field) for field in fields}) for row in rows.values())
-
-
-def edited(old: Mapping[str, Values], edit: Edit) -> dict[str, Values]:
-    """The fields that the edit changes, with their new values."""
-    return {field: new for field, values in old.items() if (new := edit(field, values)) != values}
-
-
-def planned(lib: Library, ids: Iterable[int], fields: Sequence[str], edit: Edit) -> list[Change]:
-    edit = cache(edit)
-    return [Change(id_, old, new) for id_, old in current_tags(lib, ids, fields) if (new := edited(old, edit))]
-
-
-def save(editor: TagEditor, changes: Sequence[Change]) -> None:
-    if changes:
-        editor.apply(progress(changes, len(changes), "mending"))
+def moods_left(tracks: int) -> str:
+    return f"Gave no mood to {plural(tracks, 'track')} whose files have one; `beet tagverify --read-moods` reads those."
 
 
 def summary(verb: str, outcome: Outcome) -> None:

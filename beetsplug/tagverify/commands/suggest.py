@@ -44,7 +44,7 @@ from ..suggest.training import TrainingTracks, training_tracks
 from ..tags import GENRES
 from ..text import plural
 from .analyze import analyse
-from .mending import add_move_options, command_line
+from .mending import add_move_options, command_line, moods_left
 from .output import print_json, progress, reporting_skips, say, warn
 from .suggestion_list import Listing
 from .ticker import ticker
@@ -191,8 +191,7 @@ def apply(lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, te
         editor = TagEditor(lib, command_line("tagsuggest"), write, report, opts.move)
         editor.apply(predictions.changes(progress(proposals.items(), len(proposals), "Tagging")))
     if predictions.moods_in_files:
-        left = plural(predictions.moods_in_files, "track")
-        tell(f"Gave no mood to {left} whose files have one; `beet tagverify --read-moods` reads those.")
+        tell(moods_left(predictions.moods_in_files))
     undo = " `beet tagundo` takes it back." if editor.outcome.changed else ""
     tell(f"Tagged {plural(len(editor.outcome.changed), 'track')}.{undo}")
     return int(bool(editor.outcome.skipped))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 SHOWN_ALBUMS = 7
 ORDER = (Flag.PTA, Flag.GTA, Flag.STA, Flag.ZTA)
+EMPTY = len(Flag)
 BATCH = 900
 Explained = Mapping[int, Sequence[Explanation]]
 
@@ -74,12 +75,15 @@ def explained_list(lib: Library, judgement: Judgement, explained: Explained) -> 
 
 
 def rate_table(judgement: Judgement) -> list[str]:
+    """Tracks with no tag are `zta` too, but have a line of their own."""
     fields = {field: flags for field, flags in judgement.field_flags.items() if flags.any()}
     columns = {"all": judgement.flags, **(fields if len(fields) > 1 else {})}
-    counts, shares = (np.bincount(judgement.flags, minlength=len(Flag)), [rates(flags) for flags in columns.values()])
+    labels = {int(flag): f"{flag.code}  {flag.meaning}" for flag in ORDER} | {EMPTY: "zta  no tag to check"}
+    counts = [np.bincount(np.where(judgement.tagged, flags, EMPTY), minlength=EMPTY + 1) for flags in columns.values()]
     rows = [
-        [f"{flag.code}  {flag.meaning}", f"{counts[flag]:,}", *(f"{rate[flag]:.1%}" for rate in shares)]
-        for flag in ORDER
+        [label, f"{counts[0][kind]:,}", *(f"{own[kind] / own.sum():.1%}" for own in counts)]
+        for kind, label in labels.items()
+        if kind != EMPTY or counts[0][kind]
     ]
     return table([["", "tracks", *(map(printable, columns) if len(columns) > 1 else ["share"])], *rows], indent="  ")
 
@@ -124,9 +128,9 @@ def next_step(judgement: Judgement, query: list[str], stored: bool) -> str:
         worst = judgement.doubts[0]
         listing = f"beet ls {'-a ' if worst.album_id else ''}tagverify:{worst.flag.code}"
         return f"Next: `{command}` for a review, or `{listing}` for a list."
-    if rates(judgement.flags)[Flag.ZTA] > 0.25:
-        return "No tag is in doubt. Next: `beet taganalyze` lets the sound speak where nothing else does."
-    return "No tag is in doubt. Next: `beet tagfix` looks for spellings to merge."
+    if rates(judgement.flags[judgement.tagged])[Flag.ZTA] > 0.25:
+        return "No tag is in doubt. Next: `beet taganalyze` adds the audio as evidence."
+    return "No tag is in doubt. Next: `beet tagfix` tidies spellings and fills empty tracks."
 
 
 def print_rows(judgement: Judgement, by_album: bool, explained: Explained | None) -> None:

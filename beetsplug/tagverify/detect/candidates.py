@@ -14,9 +14,11 @@ from .assignments import Assignments, with_candidates
 from .features import feature_matrix, mostly, shipped_weights
 from .similarity import NEAR
 from .sources import Sources
+from .sources.base import supported
 from .sparse import entry_rows, lookup, sum_rows
 
 LIKELY = 0.5
+CHOICES = 3
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Candidates:
     reasons: dict[str, Mask]
     """By source: it offered the pair, and has a fact for it. Being common in the library is no reason."""
     denied: Mask
-    """The artist is known for something far from it, or it has a bad record."""
+    """The artist is known for something far from it, it has a bad record, or it is an occasion of other albums."""
 
     @classmethod
     def of(cls, sources: Sources, asked: Assignments, barred: Collection[int]) -> Candidates:
@@ -58,6 +60,10 @@ class Candidates:
         reasons = {name: offered[name] & mostly(pairs, evidence[name].supports) for name in offered if evidence}
         denials = (mostly(pairs, evidence[name].objects) for name in ("known", "record") if name in evidence)
         denied = any_of(denials, len(tag))
+        if "known" in evidence:
+            is_known = np.diff(table.known_genres.indptr)[pairs.credit] > 0
+            unsupported = mostly(pairs, is_known & ~supported(evidence, "known", "album", "title"))
+            denied |= sources.context.similarity.occasion[tag] & unsupported
         return cls(decision, tag, weights, feature_matrix(pairs, evidence, list(weights)), offered, reasons, denied)
 
     @property
@@ -66,7 +72,10 @@ class Candidates:
 
 
 def replacements(sources: Sources, doubted: Assignments, barred: Collection[int]) -> Ints:
-    """For each decision, the tag that the owner would most likely put in its place; -1 if none has a reason."""
+    """Decisions by `1 + CHOICES`: the tag to propose in its place, then the owner's likeliest choices.
+
+    -1 stands for none. Every tag given has a reason.
+    """
     table, size = sources.table, len(doubted.leaders)
     found = Candidates.of(sources, doubted, barred)
     chances = logistic(found.features @ np.array(list(found.weights.values())))
@@ -80,5 +89,9 @@ def replacements(sources: Sources, doubted: Assignments, barred: Collection[int]
     # Where other tags remain, one more is added only if it is likely in itself.
     in_field = table.field[doubted.beside.indices] == doubted.field
     has_others = totals(entry_rows(doubted.beside), in_field, len(doubted)) > 0
-    best = largest(found.decision, chances * (eligible & (~has_others[leaders] | (chances >= LIKELY))), size)[1]
-    return np.append(found.tag, -1)[best]
+    ranked = [largest(found.decision, chances * (eligible & (~has_others[leaders] | (chances >= LIKELY))), size)[1]]
+    for _ in range(CHOICES):
+        ranked.append(best := largest(found.decision, chances * eligible, size)[1])
+        eligible[best[best >= 0]] = False
+    tags: Ints = np.append(found.tag, -1)[np.transpose(ranked)]
+    return tags

@@ -25,13 +25,18 @@ PROBLEMATIC_FROM, GRAY_FROM, SURE_FROM = 0.6, 0.2, 0.9
 """The probability of being wrong from which a tag is `pta`, is `gta`, and may be replaced unasked."""
 
 
+class Wording(NamedTuple):
+    reason: str
+    replacement: str
+    sure: bool
+    choices: tuple[str, ...]
+
+
 class FlaggedTag(NamedTuple):
     album: int
     tag: int
     flag: Flag
-    reason: str
-    replacement: str
-    sure: bool
+    wording: Wording
 
 
 class GroupVerdicts(NamedTuple):
@@ -61,7 +66,7 @@ def assign_verdicts(
             odds[found.groups] += found.odds
             flags[field][found.groups] = found.flags
             flagged |= found.flagged
-    tagged = table.has_field(table.tags)[:, : len(table.judged)].any(axis=1)
+    tagged = np.asarray(table.has_field(table.tags)[:, : len(table.judged)].any(axis=1))
     scores = np.where(tagged, 1 / (1 + odds), np.nan).round(4)[table.group_of]
     return Judgement(
         method="weighted",
@@ -70,6 +75,7 @@ def assign_verdicts(
         album_ids=catalog.album_ids,
         flags=np.max(list(flags.values()), axis=0)[table.group_of],
         scores=scores,
+        tagged=tagged[table.group_of],
         field_flags={field: own[table.group_of] for field, own in flags.items()},
         doubts=sorted(doubts_of(table, flagged, scores, faults), key=Doubt.rank),
         basis="",
@@ -91,10 +97,9 @@ def doubts_of(
             tag=table.names[found.tag],
             flag=found.flag,
             score=float(scores[rows].min()),
-            reason=found.reason,
-            replacement=found.replacement,
-            sure=found.sure,
             in_value=found.tag in faults,
+            corrected=found.tag in faults and bool(faults[found.tag].correction),
+            **found.wording._asdict(),
         )
 
 
@@ -126,22 +131,23 @@ def judge_batch(
     worded = dict(zip(decisions.tolist(), word_doubts(scores, decisions), strict=True))
     for entry in doubtful.tolist():
         about = int(asked.album[row[entry]]), int(asked.tag[row[entry]]), Flag(flags[entry])
-        flagged[FlaggedTag(*about, *worded[decision[entry]])].append(groups[group[entry]])
+        flagged[FlaggedTag(*about, worded[decision[entry]])].append(groups[group[entry]])
     group_odds = np.maximum(summed, largest(group, odds, len(groups))[0])
     return GroupVerdicts(groups, group_odds, largest(group, flags, len(groups))[0], flagged)
 
 
-def word_doubts(scores: Scores, decisions: Ints) -> Iterator[tuple[str, str, bool]]:
-    """For each decision: its reason, its replacement, and whether that is sure."""
+def word_doubts(scores: Scores, decisions: Ints) -> Iterator[Wording]:
+    """One for each decision."""
     if not len(decisions):
         return
     names = scores.sources.table.names
     tags = replacements(scores.sources, scores.asked.repeated(decisions), scores.faults)
     sure = sure_replacements(scores, scores.asked)[decisions]
-    for decision, tag, habit in zip(decisions.tolist(), tags.tolist(), sure.tolist(), strict=True):
+    for decision, (tag, *ranked), habit in zip(decisions.tolist(), tags.tolist(), sure.tolist(), strict=True):
         fault = scores.faults.get(int(scores.tag[decision]))
         replacement = (fault and fault.correction) or (names[tag] if tag >= 0 else "")
-        yield scores.reason(decision), replacement, not fault and tag >= 0 and tag == habit
+        choices = tuple(names[choice] for choice in ranked if choice >= 0)
+        yield Wording(scores.reason(decision), replacement, not fault and tag >= 0 and tag == habit, choices)
 
 
 def sure_replacements(scores: Scores, asked: Assignments) -> Ints:

@@ -16,7 +16,7 @@ from ..folding import fold
 from ..library.fields import EXPERT, KEPT, PREDICTED, REVIEWED, join_stored, split_stored
 from ..library.marks import holding, stamp, stamped
 from ..library.queries import is_yes
-from ..library.sql import atomic
+from ..library.sql import atomic, numbers
 from ..tags import GENRES, MOOD
 from ..tags.splitting import split_value
 from ..tags.vocabulary import keys_of
@@ -45,7 +45,9 @@ class Change:
     mark: str = ""
     """PREDICTED stamps the fields of `new`. REVIEWED, which makes an expert, and KEPT stamp all of `old`."""
     declined: Tags | None = None
-    """By field, respellings that are not to be offered again."""
+    """By field, the labels of offers that are not to be made again."""
+    rewrite: bool = False
+    """A file that was just imported gets the values of `new`, which the database has already."""
 
 
 class TagEditor:
@@ -131,20 +133,20 @@ class TagEditor:
         if any(row.values(field) != tuple(values) for field, values in change.old.items()):
             self.outcome.skip(row.id, row.identity.name, "its tags have changed meanwhile")
             return None
-        new: Tags = {f: values for f, values in change.new.items() if tuple(values) != row.values(f)}
+        new: Tags = {f: values for f, values in change.new.items() if change.rewrite or tuple(values) != row.values(f)}
         file = None
         if self.write and any(map(is_in_files, new)):
             try:
-                new, file = self._plan_file(row, new)
+                new, file = self._plan_file(row, new, change.rewrite)
             except FileProblem as problem:
                 self.outcome.skip(row.id, row.file(self.lib), problem)
                 return None
         after = {field: _stored_text(row, field, values) for field, values in new.items()}
         after |= {name: text for name, text in _marks(change, row, new).items() if text != row.texts[name]}
         before = {name: row.texts[name] for name in after}
-        return Entry(0, State.CHANGING, row.id, row.identity, before, after, file) if after else None
+        return Entry(0, State.CHANGING, row.id, row.identity, before, after, file) if file or after != before else None
 
-    def _plan_file(self, row: TrackRow, new: Tags) -> tuple[Tags, tuple[FileState, FileState] | None]:
+    def _plan_file(self, row: TrackRow, new: Tags, rewrite: bool) -> tuple[Tags, tuple[FileState, FileState] | None]:
         """The tags to store, and the file before and after, if it has to change."""
         file = TagFile(row.file(self.lib), filter(is_in_files, new))
         if MOOD in new:  # beets does not read moods, so the file may hold some that the database never saw
@@ -152,7 +154,7 @@ class TagEditor:
             known = keys_of([*moods, *(part for mood in moods for part in mood.split("/"))], MOOD)
             unseen = [name for value in file.values[MOOD] for name in split_value(value, False)]
             new = {**new, MOOD: [*(name for name in unseen if fold(name) not in known), *new[MOOD]]}
-        is_newer = 0 < _last_read(row) < file.mtime
+        is_newer = not rewrite and 0 < _last_read(row) < file.mtime
         for field, values in file.values.items():
             expected = (_comparable(row.values(field), field), _comparable(new[field], field))
             found = _comparable(values, field)
@@ -169,26 +171,18 @@ class TagEditor:
         return new, (before, after) if after["slots"] else None
 
 
-def declined_respellings(lib: Library) -> Mapping[str, set[str]]:
-    """By field, all that `Change.declined` has stored on any track."""
-    declined: dict[str, set[str]] = defaultdict(set)
+def declined_offers(lib: Library) -> Mapping[str, Mapping[str, set[int]]]:
+    """By field and label, the tracks on which `Change.declined` has stored it."""
+    declined: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     with lib.transaction() as tx:
-        for (text,) in tx.query("SELECT DISTINCT value FROM item_attributes WHERE key = ?", [SPELLED]):
-            for field, labels in stamped(text).items():
-                declined[field].update(labels)
+        rows = tx.query(
+            "SELECT value, group_concat(entity_id) FROM item_attributes WHERE key = ? GROUP BY 1", [SPELLED]
+        )
+    for text, ids in rows:
+        for field, labels in stamped(text).items():
+            for label in labels:
+                declined[field][label].update(numbers(ids).tolist())
     return declined
-
-
-def chosen_spellings(lib: Library) -> Mapping[str, set[str]]:
-    """By field, the spellings that earlier runs put in the place of another spelling of the same tag."""
-    chosen: dict[str, set[str]] = defaultdict(set)
-    with lib.transaction() as tx:
-        for before, after in journal.replacements(tx):
-            for field in before.keys() - MARKS:
-                old, new = (set(split_stored(side[field] or "")) for side in (before, after))
-                replaced = {fold(value).removesuffix("s") for value in old - new}
-                chosen[field].update(value for value in new if fold(value).removesuffix("s") in replaced)
-    return chosen
 
 
 def _last_read(row: TrackRow) -> float:

@@ -73,6 +73,17 @@ class Outcome:
     skipped: list[Skip] = field(default_factory=list)
     on_skip: Callable[[Skip], None] = lambda skip: None
 
+    @classmethod
+    def total(cls, outcomes: Iterable[Outcome]) -> Outcome:
+        total = cls()
+        for outcome in outcomes:
+            total.changed |= outcome.changed
+            total.marked |= outcome.marked
+            total.written |= outcome.written
+            total.moved |= outcome.moved
+            total.skipped += outcome.skipped
+        return total
+
     def skip(self, id_: int, name: object, reason: object) -> None:
         self.skipped.append(Skip(id_, str(name), str(reason)))
         self.on_skip(self.skipped[-1])

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from .files import FileState
 
 SPELLED = "tagverify_spelled"
-"""Holds the respellings that the user declined for a track."""
+"""Holds the offers that the user declined for a track."""
 MARKS = (*MARK_FIELDS, SPELLED)
 
 VERSION = 1
@@ -110,8 +109,7 @@ def start_run(tx: Transaction, command: str) -> int:
 
 def add(tx: Transaction, entries: Sequence[Entry]) -> None:
     """Store new entries, and number them."""
-    [(last,)] = tx.query("SELECT ifnull(max(id), 0) FROM tagverify_entries")
-    for number, entry in enumerate(entries, last + 1):
+    for number, entry in enumerate(entries, last_entry(tx) + 1):
         entry.id = number
     tx.mutate_many(
         "INSERT INTO tagverify_entries (id, run, item_id, identity, before, state, after, file, album)"
@@ -135,14 +133,14 @@ def drop(tx: Transaction, entries: Iterable[Entry]) -> None:
     tx.mutate_many("DELETE FROM tagverify_entries WHERE id = ?", [(entry.id,) for entry in entries])
 
 
-def entries_in(tx: Transaction, states: Sequence[State], run: int | None = None) -> list[Entry]:
-    """Of one run or of all, the latest first."""
+def entries_in(tx: Transaction, states: Sequence[State], run: int | None = None, after: int = 0) -> list[Entry]:
+    """Of all runs, or of one run from the entry that follows `after`. The latest first."""
     if not exists(tx):
         return []
     entries: list[Entry] = []
     following = "run = ? AND id > ?" if run else "(run, id) > (?, ?)"
     for state in states:
-        last = (0, 0)
+        last = (0, after)
         while rows := tx.query(
             "SELECT run, id, item_id, identity, before, after, file, album FROM tagverify_entries"
             f" WHERE state = ? AND {following} ORDER BY run, id LIMIT {PAGE}",
@@ -153,12 +151,9 @@ def entries_in(tx: Transaction, states: Sequence[State], run: int | None = None)
     return sorted(entries, key=lambda entry: -entry.id)
 
 
-def replacements(tx: Transaction) -> Iterator[tuple[Texts, Texts]]:
-    """The different changes that stand, each as its texts before and after."""
-    if exists(tx):
-        for before, after in tx.query("SELECT DISTINCT before, after FROM tagverify_entries WHERE state = 'done'"):
-            with suppress(ValueError):  # undo reports a damaged journal
-                yield _loaded(before), _loaded(after)
+def last_entry(tx: Transaction) -> int:
+    """The number of the latest entry; 0 if there is none."""
+    return int(tx.query("SELECT ifnull(max(id), 0) FROM tagverify_entries")[0][0]) if exists(tx) else 0
 
 
 def start_times(tx: Transaction) -> dict[int, float]:

@@ -6,7 +6,7 @@ A flexible field is found in any case, such as `Mood`, and is written under the 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,7 +15,7 @@ from beets.dbcore import types
 from beets.library import Album, Item, Library
 
 from ..library.fields import split_stored
-from ..library.sql import IN_LIST, as_list
+from ..library.sql import IN_LIST, PIECE, as_list, atomic
 
 if TYPE_CHECKING:
     from beets.dbcore.db import Transaction
@@ -89,6 +89,16 @@ def read_rows(tx: Transaction, ids: Collection[int], fields: Collection[str]) ->
         id_: TrackRow(id_, album_id, mtime or 0, Identity.of(about), texts[id_], albums.get(album_id, {}))
         for id_, album_id, mtime, *about in found
     }
+
+
+def current_tags(
+    lib: Library, ids: Sequence[int], fields: Sequence[str]
+) -> Iterator[tuple[int, dict[str, tuple[str, ...]]]]:
+    """Those of the items that exist, each with its values in these fields."""
+    for start in range(0, len(ids), PIECE):
+        with atomic(lib, write=False) as tx:
+            rows = read_rows(tx, ids[start : start + PIECE], fields)
+        yield from ((row.id, {field: row.values(field) for field in fields}) for row in rows.values())
 
 
 def read_texts(tx: Transaction, model: Model, ids: Collection[int], fields: Collection[str]) -> dict[int, Texts]:

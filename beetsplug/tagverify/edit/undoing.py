@@ -10,7 +10,7 @@ from beets.util import syspath
 
 from ..library.fields import JOINER, split_stored
 from ..library.sql import atomic
-from . import journal
+from . import journal, remembered
 from .committing import BATCH, EDITED, FILE_BATCH, Outcome, carry_out, is_edited, read_entry_rows, sole_writer
 from .files import FileProblem, TagFile, is_in_files, read_values, same_values
 from .journal import Entry, State
@@ -20,11 +20,18 @@ from .rows import TrackRow
 STANDING = (State.CHANGING, State.DONE, State.UNDOING, State.LEFT)
 
 
-def undo(lib: Library, run: int, outcome: Outcome, track: Callable[[list[Entry]], Iterable[Entry]] = iter) -> None:
-    """Restore every track of `run` that has not been edited since. `track` may show the progress."""
+def undo(
+    lib: Library, run: int, outcome: Outcome, track: Callable[[list[Entry]], Iterable[Entry]] = iter, after: int = 0
+) -> list[Entry]:
+    """Restore every track of `run` that has not been edited since, and forget the run's merges.
+
+    `track` may show the progress. With `after`, only the entries that follow that one are undone. Gives the entries.
+    """
     with sole_writer(lib):
+        with atomic(lib) as tx:
+            remembered.forget_run(tx, run, after)
         with lib.transaction() as tx:
-            entries = journal.entries_in(tx, STANDING, run)
+            entries = journal.entries_in(tx, STANDING, run, after)
             ids = locate(tx, entries)
             started = journal.start_times(tx)[run]
         for entry in entries:
@@ -34,6 +41,7 @@ def undo(lib: Library, run: int, outcome: Outcome, track: Callable[[list[Entry]]
         size = FILE_BATCH if any(entry.file for entry in entries) else BATCH
         for batch in _batches(track(entries), size):
             _undo_batch(lib, batch, started, blocked, outcome)
+    return entries
 
 
 def _undo_batch(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
@@ -111,22 +111,34 @@ class Genre(NamedTuple):
 
 
 class Genres:
-    def __init__(self, genres: Sequence[Genre], names: Mapping[str, str], aliases: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        genres: Sequence[Genre],
+        names: Mapping[str, str],
+        aliases: Mapping[str, str],
+        translated: Collection[str] = (),
+    ) -> None:
         """`names` maps the folded form of each name, synonym and translation to its genre.
 
         `aliases` maps looser names to one or more genres, and is used for whole values only.
+        `translated` are those of `names` that are not English.
         """
         self.by_name = {genre.name: genre for genre in genres}
-        self.names, self.aliases = names, aliases
+        self.names, self.aliases, self.translated = names, aliases, translated
         self.broader = cache(self._broader)
         self.resolve = lru_cache(maxsize=1 << 16)(self._resolve)
+
+    def named(self, value: str) -> str:
+        """The genre whose name, synonym or translation a value is; else nothing."""
+        key = fold(value)
+        forms = (key, key.removesuffix("music"), key.removeprefix("general"), key.removesuffix("s"))
+        return next((self.names[form] for form in forms if self.names.get(form) in self.by_name), "")
 
     def _resolve(self, value: str) -> tuple[str, ...]:
         """The genres that a typed value stands for: by its whole name, else by the names inside it."""
         key = fold(value)
-        for form in (key, key.removesuffix("music"), key.removeprefix("general"), key.removesuffix("s")):
-            if self.names.get(form) in self.by_name:
-                return (self.names[form],)
+        if name := self.named(value):
+            return (name,)
         if key in self.aliases:
             return tuple(self.aliases[key].split(SEPARATOR))
         found = dict(self.names_within(words(value)[:LONGEST_VALUE]))
@@ -215,4 +227,6 @@ def known_genres() -> Genres:
         Genre(name, parent, tuple(kin.split(SEPARATOR)) if kin else (), kind == "occasion", int(since or 0))
         for name, parent, kin, kind, since in rows
     ]
-    return Genres(genres, read_pairs("genre_names.tsv"), read_pairs("wikipedia/genre_aliases.tsv"))
+    translations = read_pairs("genre_translations.tsv")
+    names = read_pairs("genre_names.tsv") | translations
+    return Genres(genres, names, read_pairs("wikipedia/genre_aliases.tsv"), translations)

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
     from ..settings import Settings
 
-VERSION = 3
+VERSION = 4
 # Where SQLite counts the commits to a database file, whichever program made them.
 CHANGE_COUNTER = slice(24, 28)
-ARRAYS = ("ids", "albums", "album_ids", "flags", "scores")
+ARRAYS = ("ids", "albums", "album_ids", "flags", "scores", "tagged")
 
 
 def outside_state(lib: Library, settings: Settings) -> str:
@@ -68,7 +68,10 @@ def recall(lib: Library, state: str) -> Judgement | None:
         method=header["method"],
         **{name: arrays[name] for name in ARRAYS},
         field_flags={name.removeprefix("field "): flags for name, flags in arrays.items() if name not in ARRAYS},
-        doubts=[Doubt(**doubt | {"flag": Flag(doubt["flag"])}) for doubt in header["doubts"]],
+        doubts=[
+            Doubt(**doubt | {"flag": Flag(doubt["flag"]), "choices": tuple(doubt["choices"])})
+            for doubt in header["doubts"]
+        ],
         basis=header["basis"],
         rules=[
             Rule(**rule | {side: tuple(rule[side]) for side in ("antecedent", "consequent")})

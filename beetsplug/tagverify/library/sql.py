@@ -134,3 +134,7 @@ def atomic(lib: Library, write: bool = True) -> Iterator[Transaction]:
                 for statement in rollback:
                     connection.execute(statement)
             raise
+
+
+def has_table(tx: Transaction, name: str) -> bool:
+    return bool(tx.query("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))

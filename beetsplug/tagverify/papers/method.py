@@ -79,6 +79,7 @@ class Unweighted:
             album_ids=catalog.album_ids,
             flags=flags,
             scores=scores.score,
+            tagged=tokens.tracks.sizes > 0,
             field_flags=field_flags,
             doubts=self.doubts(catalog, tokens, scores, flags),
             basis=f"Mined {plural(len(self.mined), 'rule')} from {plural(self.experts, 'expert track')}.",

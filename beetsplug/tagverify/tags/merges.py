@@ -1,12 +1,12 @@
-"""The OLD=NEW of `--merge`: tags that the user renames by hand."""
+"""Tags that the user renames: the OLD=NEW of `--merge`, and what earlier renames add up to."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from ..errors import UserError
-from .respelling import Values, identity, replaced, tidied
+from .respelling import Renames, Values, distinct, identity, replaced, respelled, tidied
 from .splitting import split_value
 
 LONGEST_TAG = 500
@@ -57,3 +57,33 @@ class Merger:
     def _replacements(self, tag: str) -> Values | None:
         whole = len(split_value(tag, self.genre)) == 1
         return self.literal.get(tag.strip(), self.by_identity.get(identity(tag)) if whole else None)
+
+
+class Merges:
+    """What a series of renames in one field adds up to. After A -> B and B -> C, both A and B give C."""
+
+    def __init__(self, renames: Sequence[tuple[Values, Values]], genre: bool) -> None:
+        final: dict[Hashable, tuple[Values, Values]] = {}
+        chosen: dict[Hashable, str] = {}
+        for old, new in reversed(renames):
+            if (key := rename_key(old)) in chosen:  # a tag that was chosen later is no longer renamed
+                final.setdefault(key, (old, (chosen[key],)))
+            elif key not in final:
+                results = (final[identity(tag)][1] if identity(tag) in final else (tag,) for tag in new)
+                final[key] = old, distinct(tag for result in results for tag in result)
+                for tag in new:
+                    chosen.setdefault(identity(tag), tag)
+        self.renames: Renames = dict(final.values())
+        self.targets = {tag for new in self.renames.values() for tag in new}
+        self._merger = Merger({old[0].strip(): new for old, new in final.values() if len(old) == 1}, genre)
+        self._cut = {old: new for old, new in final.values() if len(old) > 1}
+
+    def merged(self, values: Values) -> Values:
+        """A removal leaves a track's only tag where it is."""
+        joined = respelled(values, self._cut) if self._cut and len(values) > 1 else values
+        return self._merger.merged(joined) or values
+
+
+def rename_key(old: Values) -> Hashable:
+    """Equal for the spellings of one tag."""
+    return identity(old[0]) if len(old) == 1 else old

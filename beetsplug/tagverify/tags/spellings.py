@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +13,13 @@ from ..folding import fold, words
 from ..knowledge.genres import known_genres
 from ..ragged import Ints, Mask, Ragged
 from . import GENRES
-from .junk import junk_reason
+from .junk import junk_reason, repaired
 from .respelling import LONGEST_CUT, Renames, Values, distinct, identity, tidied
 from .splitting import ID3_GENRES, bare_code_name, compound_parts, has_doubtful_code, split_value
 
 REPEATS = "repeated or blank values"
+SPELLING, GARBLED, CUT, CODE = "spelling", "garbled text", "cut in pieces", "perhaps an ID3 code"
+ONE_TAG, SEVERAL_TAGS = "perhaps one tag", "perhaps several tags"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Group:
     renames: Renames
     sure: bool
     """No reasonable owner would object, so it may be applied unasked."""
+    choices: Values = ()
+    """Names that would also do for the target, the best first."""
 
     @property
     def target(self) -> str:
@@ -38,17 +42,14 @@ class Group:
         [new, *more] = replacements.pop()
         return "" if replacements or more or self.kind == REPEATS else new
 
-    @property
-    def labels(self) -> list[str]:
-        """The renames as text, by which a refusal of them is remembered."""
-        return [_label(old, new) for old, new in self.renames.items()]
-
 
 class Spellings:
     """One field's values. The whole library decides the right spellings; `scope` limits what is mended."""
 
-    def __init__(self, field: str, column: Column, expert: Mask, scope: Mask, chosen: Collection[str] = ()) -> None:
-        """`chosen` are spellings that the user has preferred before. They count as standard."""
+    def __init__(
+        self, field: str, column: Column, expert: Mask, scope: Mask, is_chosen: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        """`is_chosen` tells the spellings that the user has preferred before. They outrank the standard ones."""
         self.field = field
         self.genre = field == GENRES
         self._lists = column.lists
@@ -64,18 +65,28 @@ class Spellings:
             for value in {value for values in column.lists for value in values}
         }
         self._uses, self._expert_uses = (self._count(codes) for codes in (column.codes, column.codes[expert]))
-        self._standard = {name for name in self._uses if name in chosen or (self.genre and _is_standard(name))}
+        self._chosen = set(filter(is_chosen, self._uses))
+        self._standard = {name for name in self._uses if self.genre and is_standard(name)}
         self._variants: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for name in sorted(self._uses, key=lambda name: self._rank([name])):
+        for name in sorted(self._uses, key=lambda name: self.rank([name])):
             self._variants[identity(name)].append(name)
         self._likeliest: dict[str, str] = {}
-        for names in sorted(self._variants.values(), key=self._rank):
+        for names in sorted(self._variants.values(), key=self.rank):
             self._likeliest.setdefault(fold(names[0]), names[0])
 
     @property
     def values(self) -> Collection[str]:
         """The stored values within the scope."""
         return self._codes.keys()
+
+    @property
+    def variants(self) -> Collection[list[str]]:
+        """The library's spellings of each tag, the best first. Of `Jazz Funk` and `Jazz+Funk`, only the better."""
+        return [self._variants[identity(name)] for name in self._likeliest.values()]
+
+    def names(self, value: str) -> Values:
+        """The tags in a stored value."""
+        return self._names[value]
 
     def usual(self, name: str) -> str:
         """The experts' commonest spelling of a tag, else the standard one if the library has it, else its commonest."""
@@ -85,49 +96,58 @@ class Spellings:
         """How many tracks of the library have the tag in just this spelling."""
         return self._uses[name]
 
+    def is_on_expert(self, name: str) -> bool:
+        return self._expert_uses[name] > 0
+
+    def rank(self, names: Sequence[str]) -> tuple[int, bool, bool, int, str]:
+        """Sorts the spellings of one tag, or lists of them, the best first."""
+        by_experts, by_all = (sum(uses[name] for name in names) for uses in (self._expert_uses, self._uses))
+        return -by_experts, self._chosen.isdisjoint(names), self._standard.isdisjoint(names), -by_all, names[0]
+
     def rows(self, runs: Iterable[Values]) -> Ints:
         """The tracks within the scope that hold any of these values, or runs of values."""
         codes = {code for run in runs for code in self._codes.get(run[0], ()) if _holds(self._lists[code], run)}
         return np.sort(self._rows.take(np.array(sorted(codes), np.int64)).indices)
 
-    def groups(self, declined: Collection[str] = ()) -> list[Group]:
-        """The sure first, then the largest. Leaves out renames with `declined` labels."""
+    def groups(self) -> list[Group]:
         found: dict[tuple[bool, str, Values], dict[Values, Values]] = defaultdict(dict)
         for value in sorted(self._codes):
             for sure, kind, stored, new in self._mends(value):
                 found[sure, kind, new] |= {(old,): new for old in stored if (old,) != new}
         for pieces in sorted({run for values in self._held_lists() for run in _cut_runs(values)}):
             whole = (self.usual(", ".join(piece.strip() for piece in pieces)),)
-            found[False, "cut in pieces", whole][pieces] = whole
+            found[False, CUT, whole][pieces] = whole
         found[True, REPEATS, ()] = {old: distinct(old) for old in self._held_lists() if () != distinct(old) != old}
-        groups = [
-            Group(self.field, kind, wanted, sure)
-            for (sure, kind, _), renames in found.items()
-            if (wanted := {old: new for old, new in renames.items() if _label(old, new) not in declined})
-        ]
-        return sorted(groups, key=lambda g: (not g.sure, g.kind != REPEATS, -len(self.rows(g.renames))))
+        groups = []
+        for (sure, kind, new), renames in found.items():
+            spelled = self._variants.get(identity(new[0]), []) if kind in (SPELLING, ONE_TAG) and len(new) == 1 else []
+            groups += [Group(self.field, kind, renames, sure, tuple(spelled))] if renames else []
+        return groups
 
     def _mends(self, value: str) -> Iterator[tuple[bool, str, Values, Values]]:
         """Whether sure, the kind, the values to replace, and their replacements. One may follow another."""
         names = self._names[value]
         if self.genre and len(names) == 1 and (coded := bare_code_name(names[0])) and not junk_reason(coded, True):
-            yield False, "perhaps an ID3 code", (value,), (self.usual(coded),)
+            yield False, CODE, (value,), (self.usual(coded),)
+        if len(names) == 1 and (meant := repaired(names[0])):
+            yield False, GARBLED, (value,), (self.usual(meant),)
         if all(junk_reason(name, self.genre) for name in names):
             return  # junk is a matter for the review, however it is spelled
         surely = distinct(map(self._sure_spelling, names))
         if self.genre and has_doubtful_code(value):
-            yield False, "perhaps an ID3 code", (value,), surely
+            yield False, CODE, (value,), surely
             return
-        yield True, "several in one" if len(surely) > 1 else "spelling", (value,), surely
+        yield True, SPELLING, (value,), surely
         if len(surely) == 1:
             [name] = surely
             likely = self._likeliest[fold(name)]
             if likely == name:
                 likely = self._other_number(name) or name
-            if likely != name:
-                yield False, "perhaps one tag", (value, name), (likely,)
-            elif parts := self._separate_parts(name):
-                yield False, "perhaps several tags", (value, name), parts
+            parts = self._separate_parts(name)
+            if likely != name and not (parts and (compound_parts(likely) or "," in name)):
+                yield False, ONE_TAG, (value, name), (likely,)
+            elif parts:
+                yield False, SEVERAL_TAGS, (value, name), parts
 
     def _sure_spelling(self, name: str) -> str:
         if identity(name)[1]:
@@ -153,18 +173,21 @@ class Spellings:
             for other, (singular, _) in zip(keys, pairs, strict=True)
             if (other, signs) in self._variants and len(singular) > 2 and singular[-1].isalpha() and singular[-1] != "s"
         ]
-        best = min([self._variants[key, signs], *found], key=self._rank)
+        best = min([self._variants[key, signs], *found], key=self.rank)
         return best[0] if best in found else None
 
     def _separate_parts(self, name: str) -> Values:
-        """The parts of `Rock, Pop`, if the library has each as a tag of its own."""
-        parts = compound_parts(name)
-        is_one_genre = "& " in name.rpartition(",")[2][:3] or (
-            self.genre and "/" in known_genres().names.get(fold(name), "")
-        )
-        if is_one_genre or any(identity(part) not in self._variants or junk_reason(part, self.genre) for part in parts):
+        """The parts of `Rock, Pop`, if each is a tag of the library or a known genre."""
+        parts, genres = compound_parts(name), known_genres().names if self.genre else {}
+        whole = genres.get(fold(name), "")
+        if "& " in name.rpartition(",")[2][:3] or "/" in whole or fold(whole) not in ("", fold(name)):
             return ()
-        return distinct(map(self._sure_spelling, parts))
+        found = []
+        for part in parts:
+            if junk_reason(part, self.genre) or not (identity(part) in self._variants or fold(part) in genres):
+                return ()
+            found.append(self._sure_spelling(part) if identity(part) in self._variants else standard_spelling(part))
+        return distinct(found)
 
     def _held_lists(self) -> list[Values]:
         return [self._lists[code] for code in np.flatnonzero(self._rows.sizes).tolist()]
@@ -176,20 +199,22 @@ class Spellings:
                 uses[name] += tracks
         return uses
 
-    def _rank(self, names: list[str]) -> tuple[int, bool, int, str]:
-        """Sorts the spellings of one tag, or lists of them, the best first."""
-        by_experts, by_all = (sum(uses[name] for name in names) for uses in (self._expert_uses, self._uses))
-        return -by_experts, self._standard.isdisjoint(names), -by_all, names[0]
+
+def standard_spelling(name: str) -> str:
+    """Of a known genre's own name. Any other name stays."""
+    known = known_genres().names.get(fold(name), "")
+    return known if fold(known) == fold(name) else name
 
 
-def _is_standard(name: str) -> bool:
+def is_standard(name: str) -> bool:
     """Whether it is a known genre's own spelling, case and `&` aside. ID3's hyphen, as in Hip-Hop, is standard too."""
     known = known_genres().names.get(fold(name), "")
     same_letters = name.casefold().replace(" and ", " & ") == known.casefold().replace(" and ", " & ")
     return same_letters or (words(name) == words(known) and name.title() in ID3_GENRES)
 
 
-def _label(old: Values, new: Values) -> str:
+def label(old: Values, new: Values) -> str:
+    """A change as text, by which a refusal of it is remembered."""
     return f"{'; '.join(old)} -> {'; '.join(new)}"
 
 

@@ -1,0 +1,111 @@
+"""Shows the tags of the tracks that match QUERY as a tree, with their counts. Duplicates and values
+that are no genre are marked, and `beet tagfix` mends them.
+
+With --json, each stored value gets a line:
+{"field": "genres", "tag": "Bebop", "parent": "Jazz", "tracks": 31, "albums": 3, "same_as": [], "fault": null}
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from optparse import Values as Options
+from typing import TYPE_CHECKING
+
+from beets.util.color import colorize
+
+from ..edit import remembered
+from ..errors import UserError
+from ..library.selection import select
+from ..library.sql import atomic
+from ..review.finder import Finder
+from ..tags.merges import rename_key, typed_tags
+from ..tags.tree import Node
+from ..text import plural, printable
+from .mending import chosen_fields, diff, shown
+from .output import print_json, say, table
+
+if TYPE_CHECKING:
+    from beets.library import Library
+    from beets.ui import CommonOptionsParser
+
+    from ..settings import Settings
+
+USAGE = "%prog [options] [QUERY]"
+LONGEST_NAME = 44
+
+
+def add_options(parser: CommonOptionsParser) -> None:
+    add = parser.add_option
+    parser.add_album_option()
+    add("--field", help="show only this one of tagverify.fields")
+    add("--json", action="store_true", help="print one JSON object a line")
+    add("--merges", action="store_true", help="list the merges and spellings that are remembered for imports")
+    add("--forget", action="append", metavar="OLD", help="forget the merge of OLD. May be repeated")
+
+
+def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> None:
+    fields = chosen_fields(settings, opts.field)
+    if opts.merges or opts.forget:
+        if args:
+            raise UserError("--merges and --forget take no query; put quotes around a tag of several words")
+        return forget(lib, fields, opts.forget) if opts.forget else list_merges(lib, fields, opts.json)
+    ids = select(lib, args, opts.album)
+    if not len(ids):
+        raise UserError("no track matches the query" if args else "the library is empty")
+    trees = Finder(lib, settings, ids, fields).trees()
+    for field, root in trees.items():
+        if opts.json:
+            print_json(*json_rows(field, root))
+        else:
+            say(*lines(field, root), "")
+    if not opts.json and any(node.same_as or node.fault for root in trees.values() for node, _ in root.walk()):
+        say("Next: `beet tagfix` mends the marked values, and `beet tagfix --simplify N` merges small genres.")
+
+
+def json_rows(field: str, root: Node) -> Iterator[dict[str, object]]:
+    for node, above in root.walk():
+        if node.tracks:
+            counts = {"tracks": node.tracks, "albums": node.albums}
+            marks = {"same_as": node.same_as, "fault": node.fault or None}
+            yield {"field": field, "tag": node.name, "parent": above[-1] if above else None, **counts, **marks}
+
+
+def lines(field: str, root: Node) -> Iterator[str]:
+    nodes = list(root.walk())
+    if not nodes:
+        yield f"{printable(field)}: no track has one."
+        return
+    values = plural(sum(node.tracks > 0 for node, _ in nodes), "value")
+    yield f"{printable(field)}: {values} on {plural(root.total - root.tracks, 'track')}; {root.tracks:,} have none."
+    rows = [["", "tracks", "albums", "in all", ""]]
+    for node, above in nodes:
+        name = shown([node.name])
+        name = name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
+        counts = [
+            f"{count:,}" if count else "" for count in (node.tracks, node.albums, node.total * bool(node.children))
+        ]
+        mark = printable(node.fault) or (f"same as {shown(node.same_as)}" if node.same_as else "")
+        rows.append(["  " * len(above) + name, *counts, mark and colorize("text_warning", mark)])
+    yield from table(rows, indent="  ")
+
+
+def list_merges(lib: Library, fields: Sequence[str], as_json: bool) -> None:
+    by_field = remembered.merges_by_field(lib, fields)
+    merges = sorted((f, new, old) for f, own in by_field.items() for old, new in own.renames.items() if old != new)
+    if as_json:
+        print_json(*({"field": field, "old": old, "new": new} for field, new, old in merges))
+    else:
+        say(*[f"{printable(field)}: {diff(old, new)}" for field, new, old in merges] or ["No merge is remembered."])
+
+
+def forget(lib: Library, fields: Sequence[str], typed: Sequence[str]) -> None:
+    """A value is named as it is listed. Any spelling of a tag will do."""
+    renames, rows = remembered.read(lib), dict[int, remembered.Rename]()
+    for text in typed:
+        keys = {rename_key((text,)), rename_key(typed_tags(text))}
+        if not (own := {row: r for row, r in renames.items() if r.field in fields and rename_key(r.old) in keys}):
+            raise UserError(f"no merge of {text} is remembered; `beet tagvocab --merges` lists them")
+        rows |= own
+    with atomic(lib) as tx:
+        remembered.forget(tx, rows)
+    say(*(f"Forgot {printable(field)}: {diff(old, new)}" for field, old, new in dict.fromkeys(rows.values())))

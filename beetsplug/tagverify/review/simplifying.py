@@ -1,0 +1,103 @@
+"""`tagfix --simplify`: merges into a few broader genres."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..knowledge.genres import known_genres
+from ..library.references import known_artists
+from ..ragged import Ints
+from ..tags import GENRES
+from ..tags.junk import junk_reason
+from ..tags.respelling import Values, distinct
+from ..tags.simplifying import broader_genres, meaning
+from ..tags.spellings import Group
+from .finder import Finder
+from .findings import renames
+from .questions import Finding, Step, grouped
+
+MERGES, BY_ARTIST = "Broader genres", "Tags that name no style, and the artist's genre in their place"
+NOT_MUSIC = frozenset({"Spoken Word", "Comedy", "Sound Effects", "Field Recording"})
+"""What has one of these roots never takes its artist's style."""
+AGREEMENT = 0.6
+"""This share of an artist's genres must be of one kind."""
+
+
+class Simplified(NamedTuple):
+    findings: list[Finding]
+    genres: Counter[str]
+    """The tracks of each genre that would be left."""
+    others: Counter[str]
+    """Those of each value that stays because it is no known genre."""
+
+
+def simplified(finder: Finder, most: int) -> Simplified:
+    """Call `finder.doubts` first, so that a doubted genre does not count as its artist's."""
+    catalog, tidying, genres = finder.catalog, finder.tidying(GENRES), known_genres()
+    spellings, style_of = tidying.spellings, ArtistStyles(finder)
+    holders = {value: spellings.rows([(value,)]) for value in sorted(spellings.values)}
+    meanings = {name: meaning(name) for value in holders for name in spellings.names(value)}
+    tracks, needed = Counter[str](), set[str]()
+    for value, rows in holders.items():
+        for genre in (genre for name in spellings.names(value) for genre in meanings[name]):
+            tracks[genre] += len(rows)
+            is_style = not genres.by_name[genre].occasion or genres.lineage(genre)[-1] in NOT_MUSIC
+            if is_style or not all(map(style_of, np.unique(catalog.artist[rows]).tolist())):
+                needed.add(genre)
+    is_few = len([value for value in holders if not junk_reason(value, genre=True)]) <= most
+    broader = {} if is_few else broader_genres(tracks, most, needed, tidying.rules.allows)
+
+    targets = set(broader.values()) - {""}
+
+    def chosen(found: Iterable[str]) -> Values:
+        above = (broader.get(g) or next((a for a in genres.lineage(g) if a in targets), "") for g in found)
+        return distinct(tidying.name_of(genre) for genre in above if genre)
+
+    merges, replaced, left, others = list[Group](), list[Finding](), Counter[str](), Counter[str]()
+    for value, rows in holders.items():
+        names = spellings.names(value)
+        if new := distinct(tag for name in names for tag in chosen(meanings[name])):
+            left.update(dict.fromkeys(new, len(rows)))
+            merges += [Group(GENRES, MERGES, {(value,): new}, sure=True)] * (new != (value,))
+            continue
+        for own in grouped(rows.tolist(), lambda row: (catalog.album[row], catalog.artist[row])):
+            style = style_of(int(catalog.artist[own[0]]))
+            if len(names) == 1 and style and not junk_reason(names[0], genre=True) and (new := chosen([style])):
+                left[new[0]] += len(own)
+                place = finder.albums.placed(np.array(own))
+                replaced.append(Finding(Step.DOUBTS, BY_ARTIST, GENRES, old=names, new=new, sure=True, **place))
+            else:
+                (left if any(meanings[name] for name in names) else others)[value] += len(own)
+    return Simplified([*renames(catalog, tidying, merges), *replaced], left, others)
+
+
+class ArtistStyles:
+    """Gives an artist's main style, by the library or else by the references. Nothing if they do not agree."""
+
+    def __init__(self, finder: Finder) -> None:
+        self.catalog, self.known = finder.catalog, known_artists(finder.lib, finder.settings)
+        self.held: dict[int, list[int]] = defaultdict(list)
+        rows: Ints = np.flatnonzero(~finder.doubted)
+        for artist, code in zip(
+            *(c[rows].tolist() for c in (self.catalog.artist, self.catalog.tags[GENRES].codes)), strict=True
+        ):
+            self.held[artist].append(code)
+        self.find = cache(self._find)
+
+    def __call__(self, artist: int) -> str:
+        return self.find(artist)
+
+    def _find(self, artist: int) -> str:
+        genres, lists, about = known_genres(), self.catalog.tags[GENRES].lists, self.catalog.artists[artist]
+        known = self.known.find(about.name, about.musicbrainz_id) if about.name and not about.has_namesake else None
+        for values in ([value for code in self.held[artist] for value in lists[code]], known.genres if known else []):
+            styles = [genre for value in values for genre in meaning(value) if not genres.by_name[genre].occasion]
+            counts = Counter(above for genre in styles for above in genres.lineage(genre))
+            if agreed := [genre for genre, count in counts.items() if count >= AGREEMENT * len(styles)]:
+                return max(agreed, key=lambda genre: len(genres.lineage(genre)))
+        return ""
