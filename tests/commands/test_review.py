@@ -158,6 +158,12 @@ def test_keep_does_not_vouch_for_another_doubt_on_the_same_tracks(beet):
     assert list(beet.field("tagverify_kept")) == [1]
 
 
+def test_two_wrong_tags_on_a_track_are_replaced_and_not_both_dropped(beet):
+    beet.add([*albums(("Miles Davis", "Death Metal", "Techno")), *tidy_tracks()])
+    review(beet, "a")
+    assert stored(beet)[0] == "Jazz"
+
+
 def test_pretend_lists_every_question_and_stores_nothing(beet):
     beet.add([*albums(("A", "jazz"), ("Jazz Band 1", "Other"), ("Folk Band 1",)), *tidy_tracks()])
     database = beet.database.read_bytes()

@@ -125,6 +125,13 @@ def test_merges_are_remembered_listed_forgotten_and_undone(beet):
     assert "upgrade beets-tagverify" in beet.run("tagvocab", "--merges", status=1).stderr
 
 
+def test_a_split_or_a_respelling_is_no_choice_between_synonyms(beet):
+    beet.configure(tagverify={"fields": "genres"})
+    beet.add(library(**{"Prog-Rock/Jazz": 1, "Progressive_Rock": 1, "prog_rock": 1, "Prog_Rock": 2}))
+    beet.run("tagfix", "-W", stdin="a\na\na\nq\n")
+    assert stored(beet) == ["Progressive Rock; Jazz", *["Progressive Rock"] * 4]
+
+
 def test_an_import_names_the_merges_and_with_tidy_applies_them_before_placing_files(beet):
     beet.configure(paths={"default": "$genres/$album/$title"})
     beet.add(library(Rap=1))

@@ -34,6 +34,7 @@ def tidied(lists):
         ("General Indie Pop | Game | Trap | Rap", "Indie Pop | Game | Trap | Rap"),
         ("Ã‰lectronique | Electronic | Electronic | Electronica", "Electronic | Electronica"),
         ("Art Rock/Prog Rock | Progressive Rock", "Art Rock; Progressive Rock | Progressive Rock"),
+        ("Garage/Hard Rock | Death/Doom Metal", "Garage Rock; Hard Rock | Death Metal; Doom Metal"),
         ("Jazz Funk | Jazz+Funk | Jazz+Funk | Pop, Rock | Pop Rock", "Jazz+Funk | Pop; Rock | Pop Rock"),
     ],
 )

@@ -111,7 +111,7 @@ class Finder:
         judgement = verify(self.lib, self.settings, store, step=step)
         self.doubted = np.isin(self.catalog.ids, judgement.doubted_ids)
         doubts = judgement.only(self.catalog.ids[self.scope]).doubts
-        return list(findings.doubted(self.catalog, self.albums, (d for d in doubts if d.field in self.fields)))
+        return list(findings.doubted(self.catalog, self.albums, [d for d in doubts if d.field in self.fields]))
 
     def odd_ones(self) -> list[Finding]:
         if GENRES not in self.fields:
@@ -171,7 +171,7 @@ class Finder:
             sound = sound_of(self.lib, self.settings, part)
             judgement = self.method.judge(part, sound, part.rows_of(catalog.ids[wanted]))
             self.doubted = np.where(wanted, np.isin(catalog.ids, judgement.doubted_ids), self.doubted)
-            return list(findings.doubted(catalog, self.albums, (d for d in judgement.doubts if d.field in self.fields)))
+            return list(findings.doubted(catalog, self.albums, [d for d in judgement.doubts if d.field in self.fields]))
         if not self.suggester:
             return []
         sources, found = self.suggester.sources_for(part, self.doubted[catalog.rows_of(part.ids)]), list[Finding]()

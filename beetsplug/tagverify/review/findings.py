@@ -101,14 +101,19 @@ def renames(catalog: Catalog, names: tidying.Tidying, groups: Iterable[spellings
                 )
 
 
-def doubted(catalog: Catalog, albums: Albums, doubts: Iterable[Doubt]) -> Iterator[Finding]:
-    """With no replacement known, the proposal is to drop a tag if it is junk or if others remain."""
+def doubted(catalog: Catalog, albums: Albums, doubts: Sequence[Doubt]) -> Iterator[Finding]:
+    """With no replacement known, the proposal is to drop a tag if it is junk or if undoubted ones remain."""
+    in_doubt: dict[tuple[str, int], set[str]] = defaultdict(set)
+    for doubt in doubts:
+        for id_ in doubt.ids:
+            in_doubt[doubt.field, id_].add(fold(doubt.tag))
     for doubt in doubts:
         rows, column = catalog.rows_of(np.array(doubt.ids)), catalog.tags[doubt.field]
         is_junk = bool(junk_reason(doubt.tag, doubt.field == GENRES))
         new: Values | None = (doubt.replacement,) if doubt.replacement else ()
-        if not (new or is_junk or all(len(keys_of(column[row], doubt.field)) > 1 for row in rows)):
-            new = None
+        held = ((keys_of(column[row], doubt.field), int(catalog.ids[row])) for row in rows)
+        if not new and any(keys <= in_doubt[doubt.field, id_] for keys, id_ in held):
+            new = tuple(doubt.choices[:1]) or (() if is_junk else None)
         cause = ""
         if doubt.corrected:
             cause = TITLES[spellings.GARBLED] if is_junk else "Likely typos"

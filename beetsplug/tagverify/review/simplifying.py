@@ -38,8 +38,17 @@ class Simplified(NamedTuple):
 
 def simplified(finder: Finder, most: int) -> Simplified:
     """Call `finder.doubts` first, so that a doubted genre does not count as its artist's."""
+    style_of = ArtistStyles(finder)
+    plan = planned(finder, style_of, most)
+    # Unknown values may be genres too, so room is made for them if there is any.
+    room = most - sum(not junk_reason(value, genre=True) for value in plan.others)
+    tighter = planned(finder, style_of, room) if len(plan.genres) > room else plan
+    return tighter if len(tighter.genres) <= room else plan
+
+
+def planned(finder: Finder, style_of: ArtistStyles, most: int) -> Simplified:
     catalog, tidying, genres = finder.catalog, finder.tidying(GENRES), known_genres()
-    spellings, style_of = tidying.spellings, ArtistStyles(finder)
+    spellings = tidying.spellings
     holders = {value: spellings.rows([(value,)]) for value in sorted(spellings.values)}
     meanings = {name: meaning(name) for value in holders for name in spellings.names(value)}
     tracks, needed = Counter[str](), set[str]()
@@ -49,7 +58,7 @@ def simplified(finder: Finder, most: int) -> Simplified:
             is_style = not genres.by_name[genre].occasion or genres.lineage(genre)[-1] in NOT_MUSIC
             if is_style or not all(map(style_of, np.unique(catalog.artist[rows]).tolist())):
                 needed.add(genre)
-    is_few = len([value for value in holders if not junk_reason(value, genre=True)]) <= most
+    is_few = sum(any(map(meanings.get, spellings.names(value))) for value in holders) <= most
     broader = {} if is_few else broader_genres(tracks, most, needed, tidying.rules.allows)
 
     targets = set(broader.values()) - {""}

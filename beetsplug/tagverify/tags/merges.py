@@ -6,8 +6,11 @@ import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from ..errors import UserError
+from ..folding import fold
+from . import GENRES
 from .respelling import Renames, Values, distinct, identity, replaced, respelled, tidied
 from .splitting import split_value
+from .vocabulary import keys_of
 
 LONGEST_TAG = 500
 _ARROW = re.compile(r"([^=]+?)\s*(?:=+>+|==+|:=|<=+)\s*([^=\s][^=]*)")
@@ -74,7 +77,11 @@ class Merges:
                 for tag in new:
                     chosen.setdefault(identity(tag), tag)
         self.renames: Renames = dict(final.values())
-        self.targets = {tag for new in self.renames.values() for tag in new}
+        single = [(old, new[0]) for old, new in self.renames.items() if len(new) == 1]
+        self.spellings = {tag for _, tag in single}
+        """The spellings that the user has chosen."""
+        self.names = {fold(tag) for old, tag in single if keys_of(old, GENRES) != {fold(tag)}}
+        """The folded genres that the user has preferred to another name."""
         self._merger = Merger({old[0].strip(): new for old, new in final.values() if len(old) == 1}, genre)
         self._cut = {old: new for old, new in final.values() if len(old) > 1}
 

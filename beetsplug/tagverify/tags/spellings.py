@@ -10,7 +10,7 @@ import numpy as np
 
 from ..catalog import Column
 from ..folding import fold, words
-from ..knowledge.genres import known_genres
+from ..knowledge.genres import ADJECTIVES, known_genres
 from ..ragged import Ints, Mask, Ragged
 from . import GENRES
 from .junk import junk_reason, repaired
@@ -144,7 +144,8 @@ class Spellings:
             if likely == name:
                 likely = self._other_number(name) or name
             parts = self._separate_parts(name)
-            if likely != name and not (parts and (compound_parts(likely) or "," in name)):
+            is_one_genre = fold(name) in known_genres().names and not compound_parts(likely) and "," not in name
+            if likely != name and (is_one_genre or not parts):
                 yield False, ONE_TAG, (value, name), (likely,)
             elif parts:
                 yield False, SEVERAL_TAGS, (value, name), parts
@@ -182,8 +183,10 @@ class Spellings:
         whole = genres.get(fold(name), "")
         if "& " in name.rpartition(",")[2][:3] or "/" in whole or fold(whole) not in ("", fold(name)):
             return ()
-        found = []
+        found, noun = [], parts[-1].rpartition(" ")[2] if parts and " " in parts[-1] else ""
         for part in parts:
+            if fold(part) in ADJECTIVES and fold(f"{part} {noun}") in genres:  # as in Garage/Hard Rock
+                part = f"{part} {noun}".strip()
             if junk_reason(part, self.genre) or not (identity(part) in self._variants or fold(part) in genres):
                 return ()
             found.append(self._sure_spelling(part) if identity(part) in self._variants else standard_spelling(part))

@@ -75,7 +75,7 @@ class Tidying:
         self, field: str, column: Column, expert: Mask, scope: Mask, merges: Merges, rules: GenreRules
     ) -> None:
         self.field, self.merges, self.rules = field, merges, rules
-        self.spellings = Spellings(field, column, expert, scope, lambda n: n in merges.targets or rules.prefers(n))
+        self.spellings = Spellings(field, column, expert, scope, lambda n: n in merges.spellings or rules.prefers(n))
 
     def groups(self, declined: Collection[str] = ()) -> list[Group]:
         """By kind, the largest first. Leaves out the renames whose labels are `declined`."""
@@ -119,14 +119,16 @@ class Tidying:
         def is_foreign(name: str) -> bool:
             return fold(name).startswith("general") or (in_english and fold(name) in genres.translated)
 
+        def is_chosen(name: str) -> bool:
+            return fold(name) in self.merges.names or self.rules.prefers(name)
+
         def rank(variants: list[str]) -> tuple[object, ...]:
-            by_experts, is_unchosen, _, by_all, name = spellings.rank(variants)
+            by_experts, _, _, by_all, name = spellings.rank(variants)
             is_own = fold(genres.named(name)) == fold(name)
-            return is_unchosen, is_foreign(name), by_experts, in_english and not is_own, by_all, name
+            return not is_chosen(name), is_foreign(name), by_experts, in_english and not is_own, by_all, name
 
         ranked = {genre: [variants[0] for variants in sorted(own, key=rank)] for genre, own in by_genre.items()}
-        is_unwanted = {name: is_foreign(name) and spellings.rank([name])[1] for name, *_ in ranked.values()}
-        return {genre: [genre] * is_unwanted[own[0]] + own for genre, own in ranked.items()}
+        return {genre: [genre] * (is_foreign(own[0]) and not is_chosen(own[0])) + own for genre, own in ranked.items()}
 
     def _merged_before(self) -> Iterator[Group]:
         found: dict[tuple[Values, bool], dict[Values, Values]] = defaultdict(dict)
