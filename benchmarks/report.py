@@ -37,7 +37,7 @@ def time_page(label: str, sandbox: Sandbox) -> None:
         page.fill("#search", "artist 7")
         searched = time.perf_counter()
     print(
-        f"{label}: {file.stat().st_size / 1e6:.1f} MB, albums {shown},"
+        f"{label}: {file.stat().st_size / 1e6:.1f} MB, {shown},"
         f" opens in {opened - start:.2f} s, first search {searched - opened:.2f} s"
     )
 

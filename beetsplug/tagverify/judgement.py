@@ -68,6 +68,15 @@ class Doubt:
         return -self.flag, self.score, self.ids[0]
 
 
+class Share(NamedTuple):
+    """The tracks that have one verdict."""
+
+    code: str
+    meaning: str
+    tracks: int
+    share: float
+
+
 class Statement(NamedTuple):
     weight: float
     """Positive for the tags, negative against."""
@@ -164,8 +173,22 @@ class Judgement:
             albums.setdefault(doubt.album, []).append(doubt)
         return list(albums.values())
 
+    def alike(self) -> list[list[list[Doubt]]]:
+        """`by_album`, in groups: the albums with one kind of fault in a value, and an artist's with one doubt."""
+        groups: dict[object, list[list[Doubt]]] = {}
+        for doubts in self.by_album():
+            worst, artist = doubts[0], doubts[0].name.partition(" - ")[0]
+            groups.setdefault(worst.reason if worst.in_value else (artist, worst.why), []).append(doubts)
+        return list(groups.values())
 
-def rates(flags: Ints) -> dict[Flag, float]:
-    """STAR, PTAR, GTAR and ZTAR: the share of tracks in each class. All zero for no tracks."""
-    counts = np.bincount(flags, minlength=len(Flag))
-    return {flag: float(counts[flag] / max(len(flags), 1)) for flag in Flag}
+    def shares(self, flags: Ints) -> list[Share]:
+        """Of `flags` or of one of `field_flags`, worst first. The `zta` tracks that have no tag come last, apart."""
+        counts = np.bincount(flags[self.tagged], minlength=len(Flag)).tolist()
+        rows = [(flag.code, flag.meaning, counts[flag]) for flag in reversed(Flag)]
+        rows.append((Flag.ZTA.code, "no tag to check", len(flags) - sum(counts)))
+        return [Share(code, meaning, tracks, tracks / len(flags)) for code, meaning, tracks in rows]
+
+    def field_shares(self) -> dict[str, list[Share]]:
+        """Nothing unless several fields have verdicts."""
+        fields = {field: self.shares(flags) for field, flags in self.field_flags.items() if flags.any()}
+        return fields if len(fields) > 1 else {}

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import shlex
+from optparse import Values
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ..errors import UserError
-from ..library.reading import read_catalog
-from ..report.page import SIGNATURE, Spelling, render_page
-from ..tags.spellings import Spellings
+from ..report.page import SIGNATURE, Run, render_page
+from ..review.finder import Finder
+from .fix_prompt import noun
+from .verdict_list import arguments, track_names
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -28,16 +29,22 @@ def output_file(flag: str, typed: str) -> Path:
     return path
 
 
-def save_page(typed: str, lib: Library, settings: Settings, judgement: Judgement) -> None:
-    path = output_file("--html", typed)
+def save_page(
+    lib: Library, settings: Settings, judgement: Judgement, opts: Values, query: list[str], stored: bool
+) -> None:
+    path = output_file("--html", opts.html)
     if path.suffix.lower() not in {".html", ".htm"} and path.is_file() and not is_blank_or_report(path):
-        raise UserError(f"--html would overwrite {typed}, which is no report; choose a name that ends in .html")
-    catalog = read_catalog(lib, settings)
-    scope, groups = np.isin(catalog.ids, judgement.ids), []
-    for field, column in catalog.tags.items():
-        spellings = Spellings(field, column, catalog.expert, scope)
-        groups += [Spelling(group, len(spellings.rows(group.renames))) for group in spellings.groups()]
-    path.write_text(render_page(judgement, groups), encoding="utf-8")
+        raise UserError(f"--html would overwrite {opts.html}, which is no report; choose a name that ends in .html")
+    run = Run(
+        scope=f"the {'albums' if opts.album else 'tracks'} that match {shlex.join(query)}" if query else "",
+        arguments=arguments(opts, query),
+        stored=stored,
+        option="--experts-from" if opts.experts_from else f"--method {settings.method}" if opts.method else "",
+        noun=noun,
+        track_names=track_names(lib, judgement.doubted_ids),
+    )
+    finder = Finder(lib, settings, judgement.ids, settings.fields)
+    path.write_text(render_page(judgement, finder, run), encoding="utf-8")
 
 
 def is_blank_or_report(path: Path) -> bool:

@@ -11,8 +11,9 @@ import numpy as np
 from beets.dbcore.query import InQuery
 from beets.util.color import colorize
 
-from ..judgement import Doubt, Explanation, Flag, Judgement, rates
+from ..judgement import Doubt, Explanation, Flag, Judgement
 from ..library.fields import FLAG, PAPER_SCORE, SCORE, WHY
+from ..library.sql import read_in_pieces
 from ..ragged import Ints, batches
 from ..text import plural, printable
 from .output import print_json, say, table
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from beets.library import Library
 
 SHOWN_ALBUMS = 7
-ORDER = (Flag.PTA, Flag.GTA, Flag.STA, Flag.ZTA)
-EMPTY = len(Flag)
 BATCH = 900
 Explained = Mapping[int, Sequence[Explanation]]
 
@@ -46,16 +45,19 @@ def summary(
     yield ""
     if opts.html:
         yield f"Wrote {printable(opts.html)}."
-    yield next_step(judgement, ["-a", *query] if opts.album and query else query, stored)
+    yield next_step(judgement, arguments(opts, query), stored)
+
+
+def arguments(opts: Values, query: list[str]) -> str:
+    """What makes another command match the same tracks, quoted for a shell."""
+    options = ["-a"] * bool(opts.album and query) + ["--"] * any(term.startswith("-") for term in query)
+    return printable("".join(f" {shlex.quote(word)}" for word in options + query))
 
 
 def album_list(lib: Library, judgement: Judgement, opts: Values) -> Iterator[str]:
-    """Unless a number is asked for, one album stands for all that have the same fault in a value."""
-    albums, alike = judgement.by_album(), dict[object, list[list[Doubt]]]()
-    for doubts in albums:
-        worst = doubts[0]
-        alike.setdefault(worst.reason if worst.in_value and opts.limit is None else worst.album, []).append(doubts)
-    shown = list(alike.values())[: limit_of(opts)]
+    """Unless a number is asked for, one album stands for all that are like it."""
+    albums = judgement.by_album()
+    shown = (judgement.alike() if opts.limit is None else [[doubts] for doubts in albums])[: limit_of(opts)]
     if albums:
         yield ""
         yield f"{plural(len(albums), 'doubtful album')}{'. The worst' if len(shown) < len(albums) else ''}:"
@@ -75,17 +77,20 @@ def explained_list(lib: Library, judgement: Judgement, explained: Explained) -> 
 
 
 def rate_table(judgement: Judgement) -> list[str]:
-    """Tracks with no tag are `zta` too, but have a line of their own."""
-    fields = {field: flags for field, flags in judgement.field_flags.items() if flags.any()}
-    columns = {"all": judgement.flags, **(fields if len(fields) > 1 else {})}
-    labels = {int(flag): f"{flag.code}  {flag.meaning}" for flag in ORDER} | {EMPTY: "zta  no tag to check"}
-    counts = [np.bincount(np.where(judgement.tagged, flags, EMPTY), minlength=EMPTY + 1) for flags in columns.values()]
+    fields = judgement.field_shares()
     rows = [
-        [label, f"{counts[0][kind]:,}", *(f"{own[kind] / own.sum():.1%}" for own in counts)]
-        for kind, label in labels.items()
-        if kind != EMPTY or counts[0][kind]
+        [f"{own.code}  {own.meaning}", f"{own.tracks:,}", *(f"{part.share:.1%}" for part in (own, *by_field))]
+        for own, *by_field in zip(judgement.shares(judgement.flags), *fields.values(), strict=True)
     ]
-    return table([["", "tracks", *(map(printable, columns) if len(columns) > 1 else ["share"])], *rows], indent="  ")
+    heading = ["", "tracks", "all" if fields else "share", *map(printable, fields)]
+    return table([heading, *(rows[:-1] if judgement.tagged.all() else rows)], indent="  ")
+
+
+def track_names(lib: Library, ids: Ints) -> dict[int, str]:
+    """By item id, the title, after the artist if that is not the album's."""
+    name = "CASE WHEN artist = albumartist THEN title ELSE artist || ' - ' || title END"
+    rows = read_in_pieces(lib, f"SELECT id, CAST(ifnull({name}, '') AS BLOB) FROM items WHERE id", ids=ids)
+    return {item: text.decode(errors="replace") for item, text in rows}
 
 
 def score_text(judgement: Judgement, score: float) -> str:
@@ -99,8 +104,8 @@ def doubt_lines(
     flag = colorize("text_error" if worst.flag is Flag.PTA else "text_warning", worst.flag.code)
     ids = {item for doubt in doubts for item in doubt.ids}
     tracks = plural(len(ids), "track")
-    if len(ids) == 1 and worst.album_id and (item := lib.get_item(*ids)):
-        tracks += printable(f": {item.title}" if item.artist == item.albumartist else f": {item.artist} - {item.title}")
+    if len(ids) == 1 and worst.album_id:
+        tracks += printable("".join(f": {name}" for name in track_names(lib, np.array(worst.ids)).values()))
     others = f", and {plural(like, 'other album')} like it" if like else ""
     yield f"{flag} {score_text(judgement, worst.score)}  {printable(worst.name)} ({tracks}){others}"
     more = f" (and {len(doubts) - 1} more)" if len(doubts) > 1 and not every else ""
@@ -120,15 +125,14 @@ def explanation_lines(judgement: Judgement, explanation: Explanation) -> Iterato
         yield "         no rule applies"
 
 
-def next_step(judgement: Judgement, query: list[str], stored: bool) -> str:
+def next_step(judgement: Judgement, query: str, stored: bool) -> str:
     if not stored:
         return "Nothing was stored."
     if judgement.doubts:
-        command = printable(shlex.join(["beet", "tagfix", *query]))
         worst = judgement.doubts[0]
         listing = f"beet ls {'-a ' if worst.album_id else ''}tagverify:{worst.flag.code}"
-        return f"Next: `{command}` for a review, or `{listing}` for a list."
-    if rates(judgement.flags[judgement.tagged])[Flag.ZTA] > 0.25:
+        return f"Next: `beet tagfix{query}` for a review, or `{listing}` for a list."
+    if (judgement.flags[judgement.tagged] == Flag.ZTA).sum() > judgement.tagged.sum() / 4:
         return "No tag is in doubt. Next: `beet taganalyze` adds the audio as evidence."
     return "No tag is in doubt. Next: `beet tagfix` tidies spellings and fills empty tracks."
 

@@ -75,7 +75,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
             return status
     if opts.html:
         ticker.start("Writing the page")
-        save_page(opts.html, lib, settings, judgement)
+        save_page(lib, settings, judgement, opts, args, store)
 
     explained = None
     if opts.explain:

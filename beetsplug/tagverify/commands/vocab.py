@@ -52,7 +52,8 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> Non
     ids = select(lib, args, opts.album)
     if not len(ids):
         raise UserError("no track matches the query" if args else "the library is empty")
-    trees = Finder(lib, settings, ids, fields).trees()
+    finder = Finder(lib, settings, ids, fields)
+    trees = finder.trees(finder.names(), finder.verified(store=False, step=str))
     for field, root in trees.items():
         if opts.json:
             print_json(*json_rows(field, root))

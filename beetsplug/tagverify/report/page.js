@@ -1,116 +1,136 @@
 "use strict";
-// Only one page of rows is ever in the document, so the list is as quick for 100,000 albums as for ten.
-const PAGE_SIZE = 25;
+// Only one page of albums is ever in the document, so the list is as quick for 100,000 as for ten.
+const PAGE_SIZE = 10;
 const byId = (id) => document.getElementById(id);
+const all = (selector) => document.querySelectorAll(selector);
+const number = (count) => count.toLocaleString("en");
+const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const listing = JSON.parse(byId("data").textContent);
-const remarks = listing.remarks.map(([field, tag, reason, replacement]) => ({ field, tag, reason, replacement }));
-const albums = listing.albums.map(([name, flag, tracks, score, query, ...said], rank) => {
+const remarks = listing.remarks.map(([noun, tag, reason, replacement]) => ({ noun, tag, reason, replacement }));
+const albums = listing.albums.map(([group, name, flag, score, tracks, titles, query, said], rank) => {
   const doubts = said.map((place) => remarks[place]);
-  return { name, flag, tracks, score, query, doubts, rank, tag: doubts[0].tag, text: null };
+  return { group, name, flag, score, tracks, titles, query, doubts, rank, tag: doubts[0].tag, text: null };
 });
-const shownScore = (score) => (listing.method === "paper" ? `${score}` : `${Math.round(score * 100)}%`);
-const view = { sort: "rank", descending: false, page: 0, tagButton: null, matches: albums };
 const collator = new Intl.Collator(undefined, { numeric: true });
+// The view is kept in the browser's history, so that Back and Reload restore it.
+const EVERYTHING = { search: "", flag: "", chosen: null, group: null, sort: "rank", reversed: false, page: 0 };
+let view = EVERYTHING;
 
-const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+// The same as `words` in folding.py. Going through upper case stands in for casefold, which turns ß into ss.
+function words(text) {
+  const lower = text.normalize("NFKD").toLowerCase().toUpperCase().toLowerCase().replaceAll("ς", "σ");
+  const plain = lower.replace(/(?<=[a-z])[\u0300-\u036f]+/g, "").replace(/[^ -~]/g, (c) => listing.plainLetters[c] ?? c);
+  const found = plain.replaceAll("&", " n ").normalize("NFC").match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  return found.map((word) => (word === "and" ? "n" : word));
+}
 
-function searchText(album) {
-  const doubts = album.doubts.map((doubt) => `${doubt.tag} ${doubt.reason} ${doubt.replacement}`);
-  return folded(`${album.name} ${doubts.join(" ")}`);
+// The text itself is kept too, for names of punctuation alone.
+const searchable = (text) => `${words(text).join("")} ${text}`;
+
+function searchText({ name, titles, doubts }) {
+  return [name, ...titles, ...doubts.flatMap(Object.values)].map(searchable).join(" ");
 }
 
 // Strings become text nodes, never markup.
 function element(name, className, ...children) {
-  const made = document.createElement(name);
-  made.className = className;
+  const made = Object.assign(document.createElement(name), { className });
   made.append(...children);
   return made;
+}
+
+function doubtLine({ noun, tag, reason, replacement }) {
+  const line = element("p", "doubt", element("span", "quiet", `${noun} `), element("bdi", "value", tag), ` ${reason}`);
+  if (!reason.includes(replacement)) line.append("; perhaps ", element("bdi", "replacement", replacement));
+  return line;
+}
+
+function row([album, ...alike], terms) {
+  const isFound = (title) => terms.length && terms.every((term) => searchable(title).includes(term));
+  const titles = album.tracks === 1 ? album.titles : album.titles.filter(isFound).slice(0, 1);
+  const tracks = [plural(album.tracks, "track"), ...titles.filter(Boolean)].join(album.tracks === 1 ? ": " : ", such as ");
+  const score = listing.method === "paper" ? `score ${album.score}` : `${Math.round(album.score * 100)}% likely right`;
+  const verdict = element("p", "verdict", element("span", `badge ${album.flag}`, listing.meanings[album.flag]), " ", element("small", "score", score));
+  const about = element("div", "", element("h3", "", element("bdi", "", album.name), " ", element("small", "", tracks)), ...album.doubts.map(doubtLine));
+  if (alike.length) {
+    const more = element("button", "alike", `and ${plural(alike.length, "other album")} like it`);
+    more.onclick = () => turn({ group: album.group });
+    about.append(more);
+  }
+  return element("li", "", verdict, about, element("button", "command", `beet tagfix ${album.query}`));
+}
+
+function render() {
+  const { search, flag, chosen, group, sort, reversed } = view;
+  const terms = words(search).length ? words(search) : search.match(/\S+/g) ?? [];
+  const isChosen = ({ noun, tag }) => noun === chosen?.noun && tag === chosen.tag;
+  const matches = albums.filter(
+    (album) =>
+      (!flag || album.flag === flag) &&
+      (group === null || album.group === group) &&
+      (!chosen || album.doubts.some(isChosen)) &&
+      terms.every((term) => (album.text ??= searchText(album)).includes(term)),
+  );
+  const compare = ["name", "tag"].includes(sort) ? collator.compare : (a, b) => a - b;
+  matches.sort((a, b) => compare(a[sort], b[sort]) * (reversed ? -1 : 1));
+  // As in the terminal, one album stands for those like it, until the reader narrows or sorts the list.
+  const narrowed = terms.length || chosen || group !== null;
+  const rows = narrowed || sort !== "rank" ? matches.map((album) => [album]) : [...Map.groupBy(matches, (album) => album.group).values()];
+  const pages = Math.ceil(rows.length / PAGE_SIZE);
+  view.page = Math.max(0, Math.min(view.page, pages - 1));
+  byId("list").replaceChildren(...rows.slice(view.page * PAGE_SIZE, (view.page + 1) * PAGE_SIZE).map((own) => row(own, terms)));
+  byId("shown").textContent = pages ? `${plural(matches.length, "album")}, page ${number(view.page + 1)} of ${number(pages)}` : "No albums";
+  byId("previous").disabled = view.page === 0;
+  byId("next").disabled = view.page >= pages - 1;
+  byId("clear").hidden = !narrowed && !flag;
+  byId("clear").textContent = `${number(matches.length)} found. Show all`;
+  byId("flag").value = flag;
+  if (byId("search").value !== search) byId("search").value = search;
+  for (const button of all(".doubted")) button.ariaPressed = isChosen(button.dataset);
+  for (const button of all("[data-sort]")) button.ariaPressed = button.dataset.sort === sort;
+  byId("sorts").classList.toggle("reversed", reversed);
+  history.replaceState(view, "");
+}
+
+function change(changes) {
+  view = { ...view, page: 0, ...changes };
+  render();
+}
+
+// Shows another part of the list from its top, as a step that Back undoes.
+function turn(changes) {
+  history.pushState(view, "");
+  change(changes);
+  byId("list").focus({ preventScroll: true });
+  byId("filters").scrollIntoView();
 }
 
 async function copy(button) {
   getSelection().selectAllChildren(button);
   const copied = await navigator.clipboard?.writeText(button.textContent).then(() => true, () => false);
-  byId("toast").textContent = copied ? `Copied: ${button.textContent}` : "Selected: copy it with your keyboard";
+  byId("toast").textContent = copied ? "Copied. Paste it in a terminal." : "Selected. Copy it, and paste it in a terminal.";
   clearTimeout(copy.timer);
   copy.timer = setTimeout(() => byId("toast").replaceChildren(), 2500);
 }
 
-function doubtLine(doubt) {
-  const line = element("div", "", element("b", "", element("bdi", "", doubt.tag)));
-  if (doubt.replacement) line.append(" → ", element("bdi", "replacement", doubt.replacement));
-  line.append(element("span", "quiet", ` · ${doubt.reason}`));
-  return line;
+for (const button of all("[data-sort]")) {
+  const { sort } = button.dataset;
+  button.onclick = () => change({ sort, reversed: view.sort === sort && !view.reversed });
 }
-
-function row(album) {
-  const command = element("button", "command", `beet tagfix ${album.query}`);
-  command.title = "Copy";
-  command.onclick = () => copy(command);
-  return element(
-    "tr", "",
-    element("td", "", element("span", `badge ${album.flag}`, album.flag)),
-    element("td", "", element("bdi", "", album.name)),
-    element("td", "", ...album.doubts.map(doubtLine)),
-    element("td", "number", album.tracks.toLocaleString("en")),
-    element("td", "number", shownScore(album.score)),
-    element("td", "", command),
-  );
+for (const button of all(".doubted")) {
+  button.onclick = () => change({ group: null, chosen: button.ariaPressed === "true" ? null : { ...button.dataset } });
 }
-
-function show(page) {
-  const total = view.matches.length;
-  const last = Math.max(0, Math.ceil(total / PAGE_SIZE) - 1);
-  view.page = Math.min(Math.max(page, 0), last);
-  const first = view.page * PAGE_SIZE;
-  const rows = view.matches.slice(first, first + PAGE_SIZE);
-  document.querySelector("#albums tbody").replaceChildren(...rows.map(row));
-  const [from, to, of] = [first + 1, first + rows.length, total].map((count) => count.toLocaleString("en"));
-  const only = view.tagButton ? `, doubting ${view.tagButton.dataset.tag}` : "";
-  byId("shown").textContent = (total ? `${from} to ${to} of ${of}` : "No albums") + only;
-  // A disabled button would drop the keyboard's focus.
-  byId("previous").setAttribute("aria-disabled", view.page === 0);
-  byId("next").setAttribute("aria-disabled", view.page === last);
-}
-
-function refresh() {
-  const words = folded(byId("search").value).split(/\s+/).filter(Boolean);
-  const flag = byId("flag").value;
-  const chosen = view.tagButton?.dataset;
-  view.matches = albums.filter(
-    (album) =>
-      (!flag || album.flag === flag) &&
-      (!chosen || album.doubts.some((doubt) => doubt.tag === chosen.tag && doubt.field === chosen.field)) &&
-      words.every((word) => (album.text ??= searchText(album)).includes(word)),
-  );
-  const compare = ["name", "tag"].includes(view.sort) ? collator.compare : (a, b) => a - b;
-  view.matches.sort((a, b) => compare(a[view.sort], b[view.sort]) * (view.descending ? -1 : 1));
-  show(0);
-}
-
-for (const button of document.querySelectorAll("[data-sort]")) {
-  button.onclick = () => {
-    view.descending = view.sort === button.dataset.sort && !view.descending;
-    view.sort = button.dataset.sort;
-    document.querySelector("[aria-sort]").removeAttribute("aria-sort");
-    button.parentElement.setAttribute("aria-sort", view.descending ? "descending" : "ascending");
-    refresh();
-  };
-}
-for (const button of document.querySelectorAll(".doubted")) {
-  button.onclick = () => {
-    view.tagButton?.setAttribute("aria-pressed", false);
-    view.tagButton = view.tagButton === button ? null : button;
-    view.tagButton?.setAttribute("aria-pressed", true);
-    refresh();
-  };
-}
-byId("search").oninput = byId("flag").onchange = refresh;
-byId("previous").onclick = () => show(view.page - 1);
-byId("next").onclick = () => show(view.page + 1);
-document.addEventListener("keydown", (event) => {
+byId("search").oninput = () => change({ search: byId("search").value, group: null });
+byId("flag").onchange = () => change({ flag: byId("flag").value });
+byId("clear").onclick = () => turn(EVERYTHING);
+byId("previous").onclick = () => turn({ page: view.page - 1 });
+byId("next").onclick = () => turn({ page: view.page + 1 });
+document.onclick = ({ target }) => void (target.matches(".command") && copy(target));
+document.onkeydown = (event) => {
   if (event.key === "/" && event.target !== byId("search")) {
     event.preventDefault();
     byId("search").focus();
   }
-});
-refresh();
+};
+// A link within the page makes an entry with no state, and keeps the view.
+onpopstate = () => change(history.state ?? view);
+onpopstate();

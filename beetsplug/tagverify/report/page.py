@@ -4,40 +4,47 @@ from __future__ import annotations
 
 import math
 from base64 import b64encode
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from ..folding import PLAIN_LETTERS
 from ..judgement import Doubt, Flag, Judgement
-from ..ragged import Floats, Ints
-from ..tags.spellings import Group
-from ..text import album_query, plural, printable
+from ..ragged import Floats
+from ..review.questions import Question, grouped, questions_of
+from ..text import album_query, listed, plural, printable
 
-WORST_FIRST = (Flag.PTA, Flag.GTA, Flag.STA, Flag.ZTA)
+if TYPE_CHECKING:
+    from ..review.finder import Finder
+
 SIGNATURE = "beets-tagverify"
 BINS = 20
-MOST_TAGS = 8
-MOST_SPELLINGS = 200
+SHOWN = 10
+"""How many tags, branches of the tree and empty albums are listed: about one screen of a phone."""
 
 
-class Spelling(NamedTuple):
-    group: Group
-    tracks: int
+class Run(NamedTuple):
+    """What the page needs from the command."""
+
+    scope: str
+    """The query in words; empty for the whole library."""
+    arguments: str
+    """The query as the end of a command."""
+    stored: bool
+    option: str
+    """The option, if any, that made these verdicts differ from those that `tagfix` goes by."""
+    noun: Callable[[str], str]
+    """Gives what one tag of a field is called."""
+    track_names: Mapping[int, str]
 
 
-class Part(NamedTuple):
-    flag: Flag
-    tracks: int
-    share: float
-
-
-def render_page(judgement: Judgement, spellings: Sequence[Spelling]) -> str:
+def render_page(judgement: Judgement, finder: Finder, run: Run) -> str:
     environment = Environment(
         autoescape=True,
         undefined=StrictUndefined,
@@ -45,38 +52,34 @@ def render_page(judgement: Judgement, spellings: Sequence[Spelling]) -> str:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters |= {"number": "{:,}".format, "percent": _percent, "plural": plural}
+    environment.filters |= {"number": "{:,}".format, "percent": "{:.1%}".format, "plural": plural, "noun": run.noun}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     template, style, script = (
         files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
+    names, doubts = finder.names(), judgement.doubts
+    sure = [name.ids for name in names if name.sure]
+    sure += [doubt.ids for doubt in doubts if doubt.sure and doubt.replacement and not run.option]
+    gaps = sorted(finder.emptied(judgement.ids.tolist()), key=lambda gap: -len(gap.ids))
+    album_ids = finder.catalog.album_ids
     return environment.from_string(template).render(
         signature=SIGNATURE,
         style=Markup(style),
         script=Markup(script),
         script_hash=f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}",
-        method=judgement.method,
-        basis=judgement.basis,
-        track_count=len(judgement.ids),
-        album_count=len(np.unique(judgement.albums)),
-        overall=_parts(judgement.flags),
-        fields={field: _parts(flags) for field, flags in judgement.field_flags.items()},
+        run=run,
+        judgement=judgement,
+        shown=SHOWN,
+        sure_tracks=len({item for ids in sure for item in ids}),
+        doubted_tags=Counter((doubt.field, doubt.tag) for doubt in doubts for _ in doubt.ids).most_common(),
+        listing=_album_list(judgement, run),
+        trees=finder.trees(names, doubts),
+        questions=questions_of(names),
+        tracks_of=lambda findings: len(Question("", findings).ids),
+        gaps=gaps,
+        query_of=lambda gap: album_query(album_ids[finder.albums.tracks[gap.album][0]], gap.ids),
         histogram=_histogram(judgement),
-        doubted_tags=_doubted_tags(judgement.doubts),
-        listing=_album_list(judgement),
-        rules=judgement.rules,
-        spellings=sorted(spellings, key=lambda spelling: -spelling.tracks),
-        most_spellings=MOST_SPELLINGS,
     )
-
-
-def _percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
-
-
-def _parts(flags: Ints) -> list[Part]:
-    counts = np.bincount(flags, minlength=len(Flag)).tolist()
-    return [Part(flag, counts[flag], counts[flag] / max(len(flags), 1)) for flag in WORST_FIRST]
 
 
 def _histogram(judgement: Judgement) -> list[dict[str, Any]]:
@@ -102,35 +105,34 @@ def _histogram(judgement: Judgement) -> list[dict[str, Any]]:
             "label": first if first == last else f"{first} to {last}",
             "tracks": counts[place],
             "height": math.log1p(counts[place]) / math.log1p(max(counts)),
-            "parts": _parts(flags[bins == place]),
+            "parts": [(flag.code, int((flags[bins == place] == flag).sum())) for flag in reversed(Flag)],
         }
         for place, (first, last) in enumerate(ranges)
     ]
 
 
-def _doubted_tags(doubts: Sequence[Doubt]) -> list[dict[str, Any]]:
-    flags: defaultdict[tuple[str, str], list[Flag]] = defaultdict(list)
-    for doubt in doubts:
-        flags[doubt.field, doubt.tag] += [doubt.flag] * len(doubt.ids)
-    most = sorted(flags.items(), key=lambda entry: -len(entry[1]))[:MOST_TAGS]
-    return [
-        {"field": field, "name": tag, "tracks": len(held), "parts": _parts(np.array(held))}
-        for (field, tag), held in most
-    ]
-
-
-def _album_list(judgement: Judgement) -> dict[str, Any]:
+def _album_list(judgement: Judgement, run: Run) -> dict[str, Any]:
     """As rows for page.js, with each distinct remark stored once: a small file is what opens quickly."""
     remarks: dict[tuple[str, ...], int] = {}
+
+    def remark(doubts: Sequence[Doubt]) -> int:
+        first, others = doubts[0], dict.fromkeys(d.replacement for d in doubts if d.replacement)
+        return remarks.setdefault((run.noun(first.field), first.tag, first.reason, listed([*others])), len(remarks))
+
     albums = []
-    for doubts in judgement.by_album():
-        worst, items = doubts[0], sorted({item for doubt in doubts for item in doubt.ids})
-        query = album_query(worst.album_id, items)
-        flag, score = max(doubt.flag for doubt in doubts), float(min(doubt.score for doubt in doubts))
-        said = [remarks.setdefault((d.field, d.tag, d.reason, d.replacement), len(remarks)) for d in doubts]
-        albums.append([printable(worst.name), flag.code, len(items), round(score, 4), query, *said])
+    for group, members in enumerate(judgement.alike()):
+        for doubts in members:
+            worst, items = doubts[0], sorted({item for doubt in doubts for item in doubt.ids})
+            titles = [run.track_names.get(item, "") for item in items]
+            # A singleton's name holds its title already.
+            titles = [printable(title) for title in titles if worst.album_id or not worst.name.endswith(title)]
+            said = list(map(remark, grouped(doubts, lambda doubt: (doubt.field, doubt.why))))
+            about = [printable(worst.name), worst.flag.code, round(worst.score, 4), len(items), titles]
+            albums.append([group, *about, album_query(worst.album_id, items), said])
     return {
         "method": judgement.method,
+        "meanings": {flag.code: flag.meaning for flag in Flag},
+        "plainLetters": {chr(letter): plain for letter, plain in PLAIN_LETTERS.items()},
         "remarks": [list(map(printable, remark)) for remark in remarks],
         "albums": albums,
     }

@@ -15,6 +15,7 @@ from ..edit.changes import declined_offers
 from ..edit.remembered import merges_by_field
 from ..edit.rows import holds_text
 from ..folding import fold
+from ..judgement import Doubt
 from ..library.lastgenre import genre_rules
 from ..library.reading import read_catalog
 from ..library.verifying import current_method, verify
@@ -83,13 +84,13 @@ class Finder:
             found += findings.renames(self.catalog, own := self.tidying(field), own.groups(self.declined[field]))
         return found
 
-    def trees(self) -> dict[str, Node]:
-        """By field, the vocabulary. A value is marked with what the review would say of it."""
-        offers, faults, trees = self.names(), self.doubts(store=False, step=str), {}
+    def trees(self, offers: Sequence[Finding], doubts: Sequence[Doubt]) -> dict[str, Node]:
+        """By field, the vocabulary. A value is marked with what `names` offers for it, or with its fault."""
+        trees = {}
         for field in self.fields:
             own = self.tidying(field)
             same = {f.old[0]: f.new for f in reversed(offers) if f.field == field and f.new and len(f.old) == 1}
-            by_key = {fold(f.old[0]): f.fault for f in faults if f.field == field and f.fault}
+            by_key = {fold(d.tag): d.reason for d in doubts if d.field == field and d.in_value}
             names = {value: own.spellings.names(value) for value in own.spellings.values}
             marks = {value: by_key.get(fold(tags[0]), "") for value, tags in names.items() if len(tags) == 1}
             trees[field] = tree_of(self.catalog, self.scope, own, same, {v: mark for v, mark in marks.items() if mark})
@@ -105,13 +106,15 @@ class Finder:
                 yield Finding(Step.NAMES, "Merges", field, ids, distinct(old), new, owner=new, is_whole=True)
 
     def doubts(self, store: bool, step: Callable[[str], object]) -> list[Finding]:
+        return list(findings.doubted(self.catalog, self.albums, self.verified(store, step)))
+
+    def verified(self, store: bool, step: Callable[[str], object]) -> list[Doubt]:
         """By a fresh verification of the whole library."""
         if not any(column.filled.any() for column in self.catalog.tags.values()):
             return []
         judgement = verify(self.lib, self.settings, store, step=step)
         self.doubted = np.isin(self.catalog.ids, judgement.doubted_ids)
-        doubts = judgement.only(self.catalog.ids[self.scope]).doubts
-        return list(findings.doubted(self.catalog, self.albums, [d for d in doubts if d.field in self.fields]))
+        return [doubt for doubt in judgement.only(self.catalog.ids[self.scope]).doubts if doubt.field in self.fields]
 
     def odd_ones(self) -> list[Finding]:
         if GENRES not in self.fields:

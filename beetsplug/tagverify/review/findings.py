@@ -126,7 +126,6 @@ def doubted(catalog: Catalog, albums: Albums, doubts: Sequence[Doubt]) -> Iterat
             old=(doubt.tag,),
             new=new if holds_text(doubt.field) else None,
             reason="" if is_junk or doubt.corrected else doubt.reason,
-            fault=doubt.reason if doubt.in_value else "",
             choices=[(choice,) for choice in doubt.choices],
             weight=WORTH[doubt.flag],
             sure=doubt.sure,

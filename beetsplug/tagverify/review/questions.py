@@ -50,8 +50,6 @@ class Finding:
     album: int = -1
     album_name: str = ""
     reason: str = ""
-    fault: str = ""
-    """What is wrong with the value in itself, if anything."""
     choices: Sequence[Values] = ()
     weight: float = 1
     """What mending one of its tracks is worth."""
