@@ -251,13 +251,25 @@ def test_a_query_is_named_and_its_first_step_does_what_it_says(visit, beet):
     assert list(beet.field("genres").values()).count("folk") == 3
 
 
-def test_a_kept_spelling_is_gone(visit, beet):
-    beet.add([*tidy_tracks(), *album("Folk Band 1", "Lower Case", "folk")])
-    assert "folk → Folk 3" in texts(written(visit, beet), "#spellings .node")
-    beet.run("tagfix", "-W", "--field", "genres", stdin="k\n")
+def test_a_kept_spelling_and_a_gap_left_on_purpose_are_gone(visit, beet):
+    beet.add([*tidy_tracks(), *album("Folk Band 1", "Lower Case", "folk"), *album("Folk Band 2", "Blank")])
     page = written(visit, beet)
-    assert texts(page, "#spellings .node, .mark, #steps li") == []
-    assert "folk3" in texts(page, "#vocabulary .node")
+    assert "folk → Folk 3" in texts(page, "#spellings .node")
+    assert texts(page, ".gap bdi") == ["Folk Band 2 - Blank"]
+    beet.run("tagfix", "-W", "--field", "genres", stdin="k\nk\n")
+    page = written(visit, beet)
+    assert texts(page, "#spellings .node, .mark, .gap, #steps li") == []
+    assert "You chose to leave 3 without a genre" in page.inner_text("#empty")
+
+
+def test_the_verdicts_of_another_librarys_experts(visit, beet, tmp_path_factory):
+    other = Sandbox(tmp_path_factory.mktemp("other"))
+    other.add([*tidy_tracks(), *(t for n in range(4) for t in album("Duo", f"Old {n}", "Jazz", tagverify_expert="1"))])
+    beet.add([*tidy_tracks(), *album("Duo", "New", "Metal")])
+    assert names(written(visit, beet, "--pretend")) == []
+    page = written(visit, beet, "--experts-from", other.database)
+    assert names(page) == ["Duo - New"]
+    assert "the verdicts of --experts-from" in texts(page, "header")[0]
 
 
 def test_a_trial_shows_its_own_verdicts_and_stores_nothing(visit, beet):

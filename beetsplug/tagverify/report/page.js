@@ -28,7 +28,8 @@ function words(text) {
 const searchable = (text) => `${words(text).join("")} ${text}`;
 
 function searchText({ name, titles, doubts }) {
-  return [name, ...titles, ...doubts.flatMap(Object.values)].map(searchable).join(" ");
+  const said = doubts.map((doubt) => (doubt.text ??= Object.values(doubt).map(searchable).join(" ")));
+  return [searchable(name), ...titles.map(searchable), ...said].join(" ");
 }
 
 // Strings become text nodes, never markup.
