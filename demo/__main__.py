@@ -1,7 +1,11 @@
-"""Builds a small library of synthetic music in a scratch folder, and shows the plugin at work on it."""
+"""Builds a small library in a scratch folder, and shows the plugin at work on it.
+
+The albums are real, the audio is synthetic, and the genres have the usual kinds of mistake.
+"""
 
 from __future__ import annotations
 
+import csv
 import shlex
 import shutil
 import subprocess
@@ -16,44 +20,24 @@ from benchmarks.datasets import Sandbox
 
 from .synth import write_track
 
-BANDS = {
-    "Jazz": ("Blue Hour Trio", "The Late Set", "Brushwork Quartet", "Uptown Sextet"),
-    "Metal": ("Iron Orchard", "Ashen Bell", "Grave Weather", "The Anvil Choir"),
-    "Techno": ("Grid Runner", "Null Device", "Warehouse Nine", "Pulse Width"),
-    "Folk": ("Harbour Lights", "The Hedgerows", "Copper Kettle", "North Meadow"),
-}
-TITLES = ("First Light", "Open Road", "Winter Sessions", "After Dark")
 TRACKS = 2
-# What the tagger wrote instead of the band's style.
-MISTAKES = {
-    ("Harbour Lights", "Open Road"): "Techno",
-    ("Null Device", "After Dark"): "www.example.com",
-    ("Ashen Bell", "First Light"): "(9)",
-    ("The Late Set", "Open Road"): "jazz",
-    ("Grid Runner", "Winter Sessions"): "Tehcno",
-}
 SEEDS = count()
 
 
-def write_album(folder: Path, band: str, title: str, style: str, genre: str, year: int) -> Path:
-    folder = folder / f"{band} - {title}"
-    folder.mkdir(parents=True)
+def write_album(folder: Path, artist: str, album: str, year: str, style: str, genre: str) -> None:
+    (folder := folder / f"{artist} - {album}").mkdir(parents=True)
     for number in range(1, TRACKS + 1):
-        media = MediaFile(write_track(folder / f"{number}.flac", style, next(SEEDS), seconds=4))
-        media.update({"artist": band, "album": title, "title": f"Part {number}", "track": number, "year": year})
+        media = MediaFile(write_track(folder / f"{number}.flac", style.title(), next(SEEDS), seconds=4))
+        media.update({"artist": artist, "album": album, "title": f"Track {number}", "track": number, "year": int(year)})
         media.genres = [genre] if genre else None
         media.save()
-    return folder
 
 
 def build(home: Path) -> Sandbox:
-    """A library that is mostly right."""
     sandbox = Sandbox(home, ui={"color": sys.stdout.isatty()}, tagverify={"auto": False})
-    years = count(1960)
-    for style, bands in BANDS.items():
-        for band in bands:
-            for title in TITLES:
-                write_album(home / "first", band, title, style, MISTAKES.get((band, title), style), next(years))
+    with Path(__file__).with_name("albums.tsv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            write_album(home / "first", **row)
     sandbox.run("import", "-Aqm", home / "first")
     sandbox.configure(tagverify={})
     return sandbox
@@ -73,16 +57,19 @@ def main(home: Path) -> None:
     marker.touch()
     print(f"Making a sample library in {home} ...", flush=True)
     sandbox = build(home)
-    write_album(home / "new", "Blue Hour Trio", "Midnight Standards", "Jazz", "Metalcore", 2025)
-    show(sandbox, "A jazz album arrives with the wrong genre.", "import", "-Aq", "new")
-    show(sandbox, "Check the whole library.", "tagverify", "--html", "report.html")
-    show(sandbox, "The verdicts are ordinary fields.", "ls", "tagverify:pta")
-    show(sandbox, "Mend what is sure.", "tagfix", "--yes")
+    show(sandbox, "Check the whole library. No tag changes.", "tagverify", "--html", "report.html")
+    show(sandbox, "The verdicts are ordinary fields.", "ls", "-a", "tagverify:pta")
+    show(sandbox, "The library's genres as a tree.", "tagvocab", "--field", "genres")
+    show(sandbox, "What a review would ask.", "tagfix", "--pretend", "--field", "genres")
+    show(sandbox, "Merge two names for one genre.", "tagfix", "--yes", "--merge", "Rap=Hip-Hop")
+    write_album(home / "new", "Eminem", "The Eminem Show", "2002", "techno", "Rap")
+    write_album(home / "new", "Miles Davis", "In a Silent Way", "1969", "jazz", "Death Metal")
+    show(sandbox, "Imports are checked, and the merge is remembered.", "import", "-Aq", "new")
     show(sandbox, "Any run can be undone.", "tagundo", "--yes")
     if find_spec("essentia"):
-        write_album(home / "untagged", "Rust Belt", "Demo Tape", "Metal", "", 2026)
+        write_album(home / "untagged", "Unsigned Trio", "Demo Tape", "2026", "jazz", "")
         show(sandbox, "An unknown band arrives with no genre.", "import", "-Aq", "untagged")
-        show(sandbox, "Its sound tells.", "tagsuggest")
+        show(sandbox, "The audio tells.", "tagsuggest", "Unsigned")
     print(
         f"\nThe report is {home / 'report.html'}. To go on: BEETSDIR={home} {Path(sys.executable).parent}/beet tagfix"
     )

@@ -6,7 +6,7 @@ method finds; after `beet taganalyze`, also how well the sound predicts each tag
 
 --simulation and --classifiers repeat the experiments of the two papers that the
 plugin follows, on the tracks that match QUERY. The simulations give the shares
-of sound, problematic, gray and no-evidence tracks (STAR, PTAR, GTAR, ZTAR) under
+of sta, pta, gta and zta tracks (STAR, PTAR, GTAR, ZTAR) under
 the paper's method, for each support and confidence from 5% to 95%:
   1  Do two random halves of the library behave alike?
   2  How do 70% of the tracks fare by the rules of the other 30%?

@@ -110,7 +110,7 @@ def summary(simulation: str, grid: Grid, results: Sequence[Series], splits: Sequ
         "",
         f"Percent of tracks ({'/'.join(series.name for series in results)}):",
         *rate_table(grid, results),
-        "STAR sound, PTAR problematic, GTAR gray, ZTAR no rule applies.",
+        "STAR looks right, PTAR probably wrong, GTAR worth a look, ZTAR no rule applies.",
         "",
         conclusion(simulation, grid, results),
         "--json prints every setting of the grid, and --plot FILE draws the rates.",
@@ -154,7 +154,7 @@ def conclusion(simulation: str, grid: Grid, results: Sequence[Series]) -> str:
             f" on average,\nand by {100 * np.abs(gaps).max():.1f} at most."
         )
     if simulation == "2":
-        return f"At your settings, {after[Flag.STA]:.1%} are sound and {after[Flag.PTA]:.1%} problematic."
+        return f"At your settings, {after[Flag.STA]:.1%} are sta and {after[Flag.PTA]:.1%} pta."
     gains = simulations.gaps(first, last)[:, Flag.STA].round(9)
     return (
         f"At your settings, merging takes STAR from {before[Flag.STA]:.1%} to {after[Flag.STA]:.1%}.\n"

@@ -111,13 +111,13 @@ def verdict_on(detection: Detection) -> Iterator[str]:
         return
     found = in_all(detection)
     yield (
-        f"Of {plural(found.planted, 'error')}, it called {found.pta:,} problematic"
-        f" ({found.pta / found.planted:.0%}) and {found.gta:,} gray ({found.gta / found.planted:.0%}),"
+        f"Of {plural(found.planted, 'error')}, it called {found.pta:,} pta"
+        f" ({found.pta / found.planted:.0%}) and {found.gta:,} gta ({found.gta / found.planted:.0%}),"
         f" and missed {found.planted - found.pta - found.gta:,}."
     )
     yield (
         f"Of {plural(detection.unspoiled, 'untouched album')}, which may have errors of their own, it called"
-        f" {detection.false_pta:,} problematic and {detection.false_gta:,} gray."
+        f" {detection.false_pta:,} pta and {detection.false_gta:,} gta."
     )
 
 

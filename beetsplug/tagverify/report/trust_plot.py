@@ -46,8 +46,8 @@ def draw_detection(panel: Axes, detection: Detection) -> None:
     counts = dict(sorted(counts.items()))
     counts["untouched albums"] = detection.unspoiled, detection.false_pta, detection.false_gta
     pta, gta = ([row[place] / max(row[0], 1) for row in counts.values()] for place in (1, 2))
-    panel.barh(range(len(counts)), pta, color="#c2362f", label="called problematic")
-    panel.barh(range(len(counts)), gta, left=pta, color="#d99a1c", label="called gray")
+    panel.barh(range(len(counts)), pta, color="#c2362f", label="probably wrong")
+    panel.barh(range(len(counts)), gta, left=pta, color="#d99a1c", label="worth a look")
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     label(panel, f"Planted errors, method: {detection.method}", list(counts))
 
