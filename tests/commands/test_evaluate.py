@@ -39,7 +39,7 @@ def test_planted_errors_are_found_and_nothing_changes(beet, tmp_path):
     assert weighted["pta_recall"] > 0.7
     assert weighted["pta_precision"] > 0.9
     assert weighted["planted"] == sum(kind["planted"] for kind in weighted["errors"])
-    assert f"it called {weighted['pta']} problematic" in text
+    assert f"it called {weighted['pta']} pta" in text
     assert "not how often a `pta` on your library is right" in text
     assert by_paper["pta_recall"] is None
     assert "two tags on one track" in text
