@@ -1,8 +1,8 @@
 """How well the errors of real libraries are found, and their gaps filled. Nothing is planted.
 
-Usage: python -m benchmarks.real_errors DATA [--reference FILE] [--no-builtin] [--peers]
+Usage: python -m benchmarks.real_errors DATA [--reference FILE [--lookup]] [--no-builtin] [--peers]
 DATA/real holds libraries whose genres are labelled. An album counts as wrong if any of its tracks is, and as right if
-all are. `--peers` needs cleanlab.
+all are. `--peers` needs cleanlab. With `--lookup`, a local server gives the reference to `beet taglookup`.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import random
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,10 @@ from beetsplug.tagverify.knowledge.artists import Artists, shipped_references
 from beetsplug.tagverify.knowledge.genres import SEPARATOR, known_genres
 from beetsplug.tagverify.knowledge.names import main_artist
 from beetsplug.tagverify.knowledge.references import read_reference
+from beetsplug.tagverify.knowledge.references import read_rows as reference_rows
 
 from .datasets import Sandbox, Track, catalog_of, read_rows, read_tracks
+from .musicbrainz import Service, serving
 from .peers import PEERS
 
 HIDDEN_ARTISTS = 0.2
@@ -51,9 +53,18 @@ def album_label(labels: Iterable[str]) -> str:
 @contextmanager
 def loaded(tracks: Iterable[Track], settings: dict[str, Any]) -> Iterator[Sandbox]:
     with tempfile.TemporaryDirectory() as home:
-        sandbox = Sandbox(Path(home), tagverify=settings)
+        sandbox = Sandbox(Path(home), **settings)
         sandbox.add(tracks)
+        if "musicbrainz" in settings:
+            sandbox.run("taglookup")
         yield sandbox
+
+
+def serve_reference(service: Service, reference: Path) -> None:
+    """A reference has no counts, so each genre gets one vote more than the next."""
+    for _, row in reference_rows(reference.read_text(encoding="utf-8")):
+        genres = row["genres"].split(SEPARATOR)
+        service.add_artist(row["artist"], {genre: len(genres) - place for place, genre in enumerate(genres)})
 
 
 def json_rows(sandbox: Sandbox, command: str) -> dict[int, Any]:
@@ -149,14 +160,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--reference", type=Path)
+    parser.add_argument("--lookup", action="store_true")
     parser.add_argument("--no-builtin", action="store_true")
     parser.add_argument("--peers", action="store_true")
     args = parser.parse_args()
     libraries = list(map(Library, sorted((args.data / "real").iterdir())))
-    settings = {"builtin": not args.no_builtin, "references": [str(args.reference.resolve())] if args.reference else []}
+    if args.lookup and not args.reference:
+        parser.error("--lookup needs --reference")
+    references = [str(args.reference.resolve())] if args.reference and not args.lookup else []
+    settings = {"tagverify": {"builtin": not args.no_builtin, "references": references}}
     knowledge(libraries, args.reference)
-    checking(libraries, settings)
-    filling(libraries, settings)
+    with serving() if args.lookup else nullcontext() as service:
+        if service:
+            serve_reference(service, args.reference)
+            settings["musicbrainz"] = {"host": service.host, "ratelimit": 1000}
+        checking(libraries, settings)
+        filling(libraries, settings)
     if args.peers:
         peers(libraries)
 

@@ -26,6 +26,7 @@ COMMANDS = {
     "tagverify": ("verify", "find wrong genres and moods, and say why"),
     "tagexpert": ("expert", "mark tracks whose tags are known to be right"),
     "tagrules": ("rules", "show the learned tag rules"),
+    "taglookup": ("lookup", "fetch genre votes from MusicBrainz, as more evidence"),
     "tagfix": ("fix", "review and mend doubtful tags"),
     "tagundo": ("undo", "restore the tags that a run changed"),
     "taganalyze": ("analyze", "extract and cache audio features"),

@@ -13,7 +13,9 @@ from beets.util.color import colorize
 
 from ..judgement import Doubt, Explanation, Flag, Judgement, rates
 from ..library.fields import FLAG, PAPER_SCORE, SCORE, WHY
+from ..library.lookups import lookup_is_due
 from ..ragged import Ints, batches
+from ..tags import GENRES
 from ..text import plural, printable
 from .output import print_json, say, table
 
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 SHOWN_ALBUMS = 7
 ORDER = (Flag.PTA, Flag.GTA, Flag.STA, Flag.ZTA)
 BATCH = 900
+FEWEST_FOR_LOOKUP, SHARE_FOR_LOOKUP = 5, 0.1
+"""`beet taglookup` is suggested from so many albums with no evidence, if they are this share of all."""
 Explained = Mapping[int, Sequence[Explanation]]
 
 
@@ -45,6 +49,7 @@ def summary(
     yield ""
     if opts.html:
         yield f"Wrote {printable(opts.html)}."
+    yield from lookup_advice(lib, judgement)
     yield next_step(judgement, ["-a", *query] if opts.album and query else query, stored)
 
 
@@ -114,6 +119,14 @@ def explanation_lines(judgement: Judgement, explanation: Explanation) -> Iterato
         yield f"           lift {np.exp(lift):.2f}: {printable(text)}"
     if not explanation.statements:
         yield "         no rule applies"
+
+
+def lookup_advice(lib: Library, judgement: Judgement) -> Iterator[str]:
+    if judgement.method == "weighted" and GENRES in judgement.field_flags:
+        albums, judged = np.bincount(judgement.albums) > 0, judgement.albums[judgement.field_flags[GENRES] != Flag.ZTA]
+        unjudged = int(albums.sum() - np.count_nonzero(np.bincount(judged)))
+        if unjudged >= max(FEWEST_FOR_LOOKUP, SHARE_FOR_LOOKUP * albums.sum()) and lookup_is_due(lib):
+            yield f"Nothing is known of the genres of {unjudged:,} albums. `beet taglookup` asks MusicBrainz about them."
 
 
 def next_step(judgement: Judgement, query: list[str], stored: bool) -> str:

@@ -126,7 +126,7 @@ class TagTable:
     def find_artists(self) -> list[KnownArtist | None]:
         """What the references say of each credit: of its album, and of its artist or else of its album's artist."""
         catalog, artists, genres = self.catalog, self.artists, known_genres()
-        by_artist = [artists.find(artist.name, artist.musicbrainz_id) for artist in catalog.artists]
+        by_artist = [artists.find("" if one.has_namesake else one.name, one.musicbrainz_id) for one in catalog.artists]
         find_album_artist = cache(artists.find)
         first_year_of = cache(lambda known: min(map(genres.first_year, known.genres)))
         found: list[KnownArtist | None] = []

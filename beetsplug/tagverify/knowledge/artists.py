@@ -1,4 +1,4 @@
-"""Looks artists up in the shipped tables and in the user's references."""
+"""Looks artists up in the shipped tables, the user's references and the votes from MusicBrainz."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from ..folding import fold
 from . import read_pairs
-from .genres import SEPARATOR
-from .names import ARTICLE, PARTNER, name_key
+from .genres import SEPARATOR, known_genres
+from .names import ARTICLE, NOBODY, PARTNER, is_one_word, name_key
 
+MUSICBRAINZ = "MusicBrainz"
+"""The name of the reference that `beet taglookup` fills."""
 BETWEEN_ACTS = re.compile(r"\s*[;/]\s*|\s(?:with|vs\.?|versus|meets|presents|x)\s", re.IGNORECASE)
 ENSEMBLE = re.compile(
     r"(?:\s(?:big|chamber|string|blues|jazz))?\s(?:trio|quartett?|quintett?|sextet|septet|octet|nonet|band|group"
@@ -27,6 +29,8 @@ class Reference(NamedTuple):
     """Empty for the shipped tables."""
     genres: Mapping[str, str]
     """By `name_key` or MusicBrainz id, or by `album_key`."""
+    votes: Mapping[str, int] = {}
+    """By the same keys, how many votes the genres have together. Only MusicBrainz has any."""
 
 
 class KnownArtist(NamedTuple):
@@ -38,10 +42,29 @@ class KnownArtist(NamedTuple):
     """It was found by its MusicBrainz id, so it is no namesake."""
     name: str = ""
     """Whose genres these are, if not the track's artist's."""
+    votes: int = 0
 
     @property
     def genres(self) -> list[str]:
         return [genre for joined in self.lists for genre in joined.split(SEPARATOR)]
+
+    def followed_by(self, other: KnownArtist | None) -> KnownArtist:
+        if not other:
+            return self
+        lists, references = self.lists + other.lists, self.references + other.references
+        return self._replace(lists=lists, references=references, votes=self.votes + other.votes)
+
+    def contradicts(self, other: KnownArtist) -> bool:
+        """Both have styles, and those have no broader genre in common."""
+        ours, theirs = (frozenset().union(*map(broader_styles, known.genres)) for known in (self, other))
+        return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+
+@cache
+def broader_styles(value: str) -> frozenset[str]:
+    genres = known_genres()
+    styles = (name for name in genres.resolve(value) if not genres.by_name[name].occasion)
+    return frozenset().union(*map(genres.broader, styles))
 
 
 def album_key(artist: str, title: str) -> str:
@@ -56,12 +79,17 @@ def shipped_references() -> tuple[Reference, ...]:
 
 class Artists:
     def __init__(self, references: Sequence[Reference]) -> None:
-        """The user's references come first."""
+        """The shipped tables come last."""
         self.references = references
 
     def find(self, name: str, musicbrainz_id: str = "") -> KnownArtist | None:
         if musicbrainz_id and (found := self.listed([musicbrainz_id], by_id=True)):
-            return found
+            others = [table for table in self.references if musicbrainz_id not in table.genres]
+            by_name = Artists(others).find(name)
+            if by_name and found.contradicts(by_name):
+                # The shipped tables know a namesake.
+                by_name = Artists([table for table in others if table.name]).find(name)
+            return found.followed_by(by_name)
         if key := self.listed_key(name):
             return self.listed([key])
         return self.listed(self.partner_keys(name))
@@ -74,21 +102,15 @@ class Artists:
                     [key] if (key := self.listed_key(partner)) else self.partner_keys(partner) for partner in partners
                 ]
                 # One word of a band's name, such as the Iron of Iron & Wine, may be another artist's whole name.
-                sure = [
-                    keys
-                    for keys, partner in zip(found, partners, strict=True)
-                    if all(found) or " " in ARTICLE.sub("", partner)
-                ]
+                sure = [keys for keys, one in zip(found, partners, strict=True) if all(found) or not is_one_word(one)]
                 return [key for keys in sure for key in keys]
         return []
 
     def with_album(self, known: KnownArtist | None, name: str, musicbrainz_id: str, title: str) -> KnownArtist | None:
-        """Puts the genres that the user's references give an album before those of its artist."""
+        """Puts the genres that the references give an album before those of its artist."""
         artists = (musicbrainz_id, name_key(name)) if self.references and self.references[0].name else ()
         album = self.listed([album_key(artist, title) for artist in artists if artist], by_id=True)
-        if not (album and known):
-            return album or known
-        return album._replace(lists=album.lists + known.lists, references=album.references + known.references)
+        return album.followed_by(known) if album else known
 
     def listed_key(self, name: str) -> str:
         """The first form of a name that some table has, or nothing."""
@@ -99,10 +121,16 @@ class Artists:
         return ""
 
     def listed(self, keys: Sequence[str], by_id: bool = False) -> KnownArtist | None:
-        rows = [(table.name, table.genres[key]) for table in self.references for key in keys if key in table.genres]
+        rows = [
+            (table.genres[key], table.name, table.votes.get(key, 0))
+            for table in self.references
+            for key in keys
+            if key in table.genres
+        ]
         if not rows:
             return None
-        return KnownArtist(tuple(joined for _, joined in rows), tuple(name for name, _ in rows), by_id)
+        lists, names, votes = zip(*rows, strict=True)
+        return KnownArtist(lists, names, by_id, votes=sum(votes))
 
 
 def name_forms(name: str) -> Iterator[str]:
@@ -113,3 +141,13 @@ def name_forms(name: str) -> Iterator[str]:
         yield f"{parts[1]} {parts[0]}"
     if (ensemble := ENSEMBLE.search(name)) and " " in (leader := ARTICLE.sub("", name[: ensemble.start()].strip())):
         yield leader
+
+
+def name_parts(name: str) -> list[str]:
+    """What `Artists.find` tries where no table has a name: its other forms, and the artists in it."""
+    parts = BETWEEN_ACTS.split(name)
+    if len(parts) == 1:
+        # Without a comma, two words in the other order are more likely another artist.
+        forms = [form for form in name_forms(name) if "," in name or len(form) < len(name)]
+        parts = [*forms, *PARTNER.split(name)]
+    return [part.strip() for part in parts if part != name and name_key(part) not in NOBODY]

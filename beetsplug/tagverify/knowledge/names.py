@@ -55,11 +55,29 @@ PARTNER = re.compile(
     r"\s*[,;/&+、]\s*|\s(?:and|with|vs\.?|versus|x|×|y|et|und|meets|presents|pres\.|aka|-)\s", re.IGNORECASE
 )
 MUSICBRAINZ_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# What shops and rippers add to a title: "(Deluxe Edition)", "[2011 Remaster]", "CD2", "- EP".
+EDITION = re.compile(
+    r"\s[(\[][^()\[\]]*\b(?:edition|remaster(?:ed)?|deluxe|expanded|bonus|reissue|explicit|(?:cd|dis[ck])\s?\d+)\b"
+    r"[^()\[\]]*[)\]]|\s(?:-\s)?(?:(?:cd|dis[ck])\s?\d+|ep)$|\s-\ssingle$",
+    re.IGNORECASE,
+)
+
+
+def plain_name(name: str) -> str:
+    """Without "The" and without guests."""
+    return ARTICLE.sub("", GUESTS.sub("", name).strip())
 
 
 def name_key(name: str) -> str:
-    """The folded name, without "The" and without guests."""
-    return fold(ARTICLE.sub("", GUESTS.sub("", name).strip()))
+    return fold(plain_name(name))
+
+
+def is_one_word(name: str) -> bool:
+    return " " not in plain_name(name)
+
+
+def plain_title(title: str) -> str:
+    return EDITION.sub("", title.strip())
 
 
 @lru_cache(maxsize=1 << 16)

@@ -27,7 +27,7 @@ def outside_state(lib: Library, settings: Settings) -> str:
     """What a judgement depends on besides the database's content. A query may name a relative date."""
     query = settings.expert_query
     experts = crc32(select_text(lib, "tagverify.expert_query", query).tobytes()) if query else 0
-    return repr((signature(settings), features_version(lib, settings.audio), experts))
+    return repr((signature(lib, settings), features_version(lib, settings.audio), experts))
 
 
 def files_state(lib: Library) -> str:

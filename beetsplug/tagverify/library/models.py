@@ -54,14 +54,14 @@ def save_model(lib: Library, settings: Settings, stored: Stored) -> None:
     header, arrays = stored.method.pack()
     save_arrays(
         model_file(lib),
-        {**header, "version": VERSION, "settings": signature(settings), "tracks": stored.tracks},
+        {**header, "version": VERSION, "settings": signature(lib, settings), "tracks": stored.tracks},
         arrays,
     )
 
 
 def load_model(lib: Library, settings: Settings) -> Stored | None:
     """None unless a whole model of this version, learned under these settings, is there."""
-    loaded = load_arrays(model_file(lib), version=VERSION, settings=signature(settings))
+    loaded = load_arrays(model_file(lib), version=VERSION, settings=signature(lib, settings))
     if loaded is None:
         return None
     method = (

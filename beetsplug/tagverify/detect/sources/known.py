@@ -1,4 +1,4 @@
-"""What the artist is known for, by the shipped tables and the user's references."""
+"""What the artist is known for, by the shipped tables, the user's references and MusicBrainz."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...knowledge.artists import MUSICBRAINZ
 from ...knowledge.genres import known_genres
 from ...ragged import Floats, totals
-from ...text import listed
+from ...text import listed, plural
 from ..assignments import Assignments, held_tags
 from ..context import Context
 from ..similarity import NEAR
@@ -77,8 +78,13 @@ class KnownGenres(Source):
                     "known",
                     name(asked.tag[row]) if rank[row] else f"{name(nearness.nearest[row])}, which is near it",
                 )
-            files = list(dict.fromkeys(filter(None, known.references)))
-            return f"{known.name or artist} is {how} for {text}" + (f" (from {listed(files)})" if files else "")
+            origins = [
+                f"{plural(known.votes, 'vote')} on {origin}" if origin == MUSICBRAINZ else origin
+                for origin in dict.fromkeys(filter(None, known.references))
+            ]
+            if origins and "" in known.references:
+                origins.append("the built-in tables")
+            return f"{known.name or artist} is {how} for {text}" + (f" (from {listed(origins)})" if origins else "")
 
         objects = nearness.far & heeded & (rank == 0)
         return Evidence(features, nearness.near | (rank > 0), objects, describe, doubt)
