@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import re
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -30,7 +29,6 @@ class Request(NamedTuple):
     path: str
     parameters: dict[str, str]
     user_agent: str
-    time: float
 
 
 def id_of(text: str) -> str:
@@ -96,7 +94,7 @@ class Service:
     def answer(self, target: str, user_agent: str) -> Reply:
         url = urlsplit(target)
         asked = dict(parse_qsl(url.query))
-        self.requests.append(Request(url.path, asked, user_agent, time.monotonic()))
+        self.requests.append(Request(url.path, asked, user_agent))
         if fault := self.fault(len(self.requests)):
             return fault
         if len(target) > LONGEST_PATH:

@@ -276,9 +276,11 @@ def build() -> tuple[dict[str, str], Floats]:
         f"{name}\t{parent}\t{SEPARATOR.join(kin)}\t{KINDS[occasion]}\t{since or ''}\n"
         for name, parent, kin, occasion, since in genres.by_name.values()
     ]
+    official = [fold(name) for (name,) in read_facts("musicbrainz_genres")]
     texts = {
         "genres.tsv": "name\tparent\tkin\tkind\tsince\n" + "".join(rows),
         "genre_names.tsv": pairs_text(tree.names),
+        "musicbrainz_genres.tsv": pairs_text({key: tree.names[key] for key in official}),
         "artists.tsv": pairs_text(artists),
         "wikipedia/genre_aliases.tsv": pairs_text(aliases),
         "wikipedia/artists.tsv": pairs_text(artist_table(theirs, with_aliases)),

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -49,6 +49,8 @@ if TYPE_CHECKING:
 USAGE = "%prog [options] [QUERY]"
 TITLES_TO_CONFIRM = 3
 """So many of an artist's albums are asked about to tell it from its namesakes."""
+SHORTEST_PAUSE = 0.25
+"""Seconds before a request is repeated, so that a quick mirror has time to recover."""
 SECONDS_TO_RESUME_REFRESH = 24 * 3600
 
 
@@ -60,6 +62,8 @@ class Album(NamedTuple):
     """None for a compilation."""
     group_id: str
     track_artists: list[Artist]
+    tagged_alike: bool
+    """All its tracks have the same genres, or none."""
 
 
 class Name(NamedTuple):
@@ -85,10 +89,9 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
     try:
         artists = asker.ask_artists(albums)
         ticker.start("Choosing albums")
-        asked = asker.ask_albums(albums, open_questions(lib, settings, catalog))
+        asked = asker.ask_albums(albums, settled_tracks(lib, settings, catalog))
     except ServiceError as error:
-        kept = " The answers so far are kept; run the command again to go on." if lookups.answers[ARTISTS] else ""
-        raise UserError(f"{error}.{kept}") from None
+        raise UserError(f"{error}. Any answers so far are kept; run the command again to go on.") from None
     lookups.save_changed(RUNS, {"refresh": None} if opts.refresh else {})
     lookups.save_changed(RUNS, {} if args else {"tracks": len(catalog)})
     say(*summary(lookups, artists, asked, service))
@@ -111,7 +114,7 @@ def connect() -> MusicBrainz:
         f"beets-tagverify/{version('beets-tagverify')} beets/{beets.__version__} ( https://beets.io/ )"
     )
     session.adapters.update(dict.fromkeys(session.adapters, RateLimitAdapter(interval)))
-    return MusicBrainz(session, api.api_host.rstrip("/"), interval)
+    return MusicBrainz(session, api.api_host.rstrip("/"), max(interval, SHORTEST_PAUSE))
 
 
 def albums_of(lib: Library, catalog: Catalog, rows: Ints) -> list[Album]:
@@ -121,6 +124,7 @@ def albums_of(lib: Library, catalog: Catalog, rows: Ints) -> list[Album]:
     numbers, starts = np.unique(catalog.album[rows], return_index=True)
     stored = {item: texts for item, *texts in read_in_pieces(lib, statement, ids=catalog.ids[rows[starts]])}
     by_name = {name_key(artist.name): artist for artist in catalog.artists}
+    genre_lists = np.bincount(catalog.album[distinct_rows(catalog.album, catalog.tags[GENRES].codes)[0]])
     albums = []
     for number, own in zip(numbers.tolist(), np.split(rows, starts[1:]), strict=True):
         artist_id, group_id = (musicbrainz_id(str(text)) for text in stored.get(catalog.ids[own[0]], ("", "")))
@@ -134,14 +138,16 @@ def albums_of(lib: Library, catalog: Catalog, rows: Ints) -> list[Album]:
                 artist = Artist(artist_id or key, name, artist_id, bool(artist and artist.musicbrainz_id))
         elif performers and not catalog.album_ids[own[0]]:
             artist = performers[0]
-        albums.append(Album(own, title if title_key(title) else "", artist, group_id, performers))
+        albums.append(
+            Album(own, title if title_key(title) else "", artist, group_id, performers, genre_lists[number] == 1)
+        )
     return albums
 
 
-def open_questions(lib: Library, settings: Settings, catalog: Catalog) -> Callable[[Album], bool]:
-    """Tells whether an album's votes could change a verdict or a proposal, given what is known of its artists.
+def settled_tracks(lib: Library, settings: Settings, catalog: Catalog) -> Mask:
+    """Those whose verdict or proposal the votes for their album could not change.
 
-    They could not if the user vouches for its genres, or if those are sound and its artists are known.
+    The user vouches for their genres, or those are sound and their artist is known.
     """
     genres, artists = catalog.tags[GENRES], known_artists(lib, settings)
     sound: Mask = genres.filled
@@ -149,10 +155,8 @@ def open_questions(lib: Library, settings: Settings, catalog: Catalog) -> Callab
         judgement = verify(lib, replace(settings, method="weighted"), store=False)
         sound = np.isin(catalog.ids, judgement.ids[judgement.field_flags[GENRES] == Flag.STA])
     known = np.array([bool(artists.find(artist.name, artist.musicbrainz_id)) for artist in catalog.artists])
-    settled = genres.filled & (catalog.expert | catalog.kept | (sound & known[catalog.artist]))
-    # A compilation's votes say nothing of one track whose genres differ from the others'.
-    mixed = np.bincount(catalog.album[distinct_rows(catalog.album, genres.codes)[0]]) > 1
-    return lambda album: not settled[album.rows].all() and bool(album.artist or not mixed[catalog.album[album.rows[0]]])
+    settled: Mask = genres.filled & (catalog.expert | catalog.kept | (sound & known[catalog.artist]))
+    return settled
 
 
 class Asker:
@@ -224,13 +228,16 @@ class Asker:
         matches = self.lookups.matches()
         self.ask_ids(ARTISTS, [matches[key] for key in keys if key in matches])
 
-    def ask_albums(self, albums: Iterable[Album], is_open: Callable[[Album], bool]) -> list[tuple[str, str]]:
+    def ask_albums(self, albums: Iterable[Album], settled: Mask) -> list[tuple[str, str]]:
         """Gives the kind and the key of the answer about each album that needs one."""
         group_ids, titles, asked, sources = [], [], [], defaultdict[str, list[list[str]]](list)
         for album in albums:
-            keys = [album_key(artist.key, album.title) for artist in album.track_artists]
+            # Where the tracks' genres differ, the votes say nothing of a guest's track or of one on a compilation.
+            own = name_key(album.artist.name) if album.artist else ""
+            judged = [one for one in album.track_artists if album.tagged_alike or name_key(one.name) == own]
+            keys = [album_key(one.key, album.title) for one in judged if album.title]
             # An album that its votes have settled is still refreshed.
-            if not album.title or not (any(key in self.answers[ALBUMS] for key in keys) or is_open(album)):
+            if not keys or (settled[album.rows].all() and self.answers[ALBUMS].keys().isdisjoint(keys)):
                 continue
             if album.group_id:
                 group_ids.append(album.group_id)

@@ -126,7 +126,7 @@ def lookup_advice(lib: Library, judgement: Judgement) -> Iterator[str]:
         albums, judged = np.bincount(judgement.albums) > 0, judgement.albums[judgement.field_flags[GENRES] != Flag.ZTA]
         unjudged = int(albums.sum() - np.count_nonzero(np.bincount(judged)))
         if unjudged >= max(FEWEST_FOR_LOOKUP, SHARE_FOR_LOOKUP * albums.sum()) and lookup_is_due(lib):
-            yield f"Nothing is known of the genres of {unjudged:,} albums. `beet taglookup` asks MusicBrainz about them."
+            yield f"There is no evidence on the genres of {unjudged:,} albums. `beet taglookup` asks MusicBrainz."
 
 
 def next_step(judgement: Judgement, query: list[str], stored: bool) -> str:

@@ -9,6 +9,7 @@ import re
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from http import HTTPStatus
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
@@ -18,8 +19,8 @@ import requests
 from ..errors import UserError
 from ..folding import fold
 from ..text import UNPRINTABLE
+from . import read_pairs
 from .artists import album_key
-from .genres import known_genres
 from .names import NOBODY, is_one_word, musicbrainz_id, name_key, plain_name, plain_title
 
 T = TypeVar("T")
@@ -30,11 +31,11 @@ PAGE = 100
 DEEPEST = 500
 """musicbrainz.org refuses to page past so many results: its MAX_SEARCH_RESULTS."""
 LONGEST_QUERY = 3000
-"""In bytes of the URL. The service states no limit, but passes the query on in a header, for which nginx allows 4 kB."""
-SECONDS_TO_WAIT = 20
-"""For a connection or a reply. The service itself ends a search after 3."""
+"""Bytes in the URL. The service states no limit, but passes the query on in a header, and nginx allows those 4 kB."""
+SECONDS_TO_WAIT = 10
+"""For a connection or a reply, as in beets. The service itself ends a search after 3."""
 TRIES_IF_BUSY, TRIES_IF_UNREACHABLE = 7, 3
-"""The pause doubles each time, so at one request a second they last about a minute, and 3 seconds."""
+"""The pause between them doubles. From 1 second, the pauses add up to about a minute, and to 3 seconds."""
 LONGEST_PAUSE = 120
 BUSY = (429, 500, 502, 503, 504)
 """The statuses that beets retries. The service gives 503 both past the rate limit and when it is overloaded."""
@@ -77,12 +78,18 @@ Found = dict[str, list[Entity] | None]
 """The results by key. None where they are too many to read."""
 
 
+@cache
+def official_genres() -> dict[str, str]:
+    """To the service, a genre is a tag on this list. Others, such as "irish" or "death", only look like one."""
+    return read_pairs("musicbrainz_genres.tsv")
+
+
 def genre_votes(tags: Iterable[Any]) -> dict[str, int]:
-    """The tags whose whole name is a genre's, the most voted first. A count is the votes for, less those against."""
-    genres, votes = known_genres(), dict[str, int]()
-    for count, name in sorted((-int(tag.get("count") or 0), fold(tag["name"])) for tag in tags):
-        if count < 0 and genres.names.get(name) in genres.by_name:
-            votes.setdefault(genres.names[name], -count)
+    """The most voted first. A tag's count is the votes for it less those against, so it may be 0 or less."""
+    votes: dict[str, int] = {}
+    for count, key in sorted((-int(tag.get("count") or 0), fold(tag["name"])) for tag in tags):
+        if count < 0 and key in official_genres():
+            votes.setdefault(official_genres()[key], -count)
     return votes
 
 
@@ -127,9 +134,9 @@ def batched(clauses: Mapping[str, str]) -> Iterator[list[str]]:
 class MusicBrainz:
     """Each search yields what a request has settled before it sends the next, so that the caller can store it."""
 
-    def __init__(self, session: requests.Session, host: str, interval: float) -> None:
-        """`host` is a URL. The session must leave `interval` seconds between requests."""
-        self.session, self.host, self.interval = session, host, interval
+    def __init__(self, session: requests.Session, host: str, first_pause: float) -> None:
+        """`host` is a URL. The session must keep to the rate limit."""
+        self.session, self.host, self.first_pause = session, host, first_pause
         self.requests = 0
 
     def by_id(self, kind: str, ids: Iterable[str]) -> Iterator[Found]:
@@ -181,7 +188,8 @@ class MusicBrainz:
                     break
             if settled:
                 yield {key: matches[key] for key in settled}
-                pending.extendleft(filter(None, [[key for key in keys if key not in settled]]))
+                if rest := [key for key in keys if key not in settled]:
+                    pending.appendleft(rest)
             elif len(keys) > 1:
                 pending.extendleft([keys[len(keys) // 2 :], keys[: len(keys) // 2]])
             else:
@@ -219,7 +227,7 @@ class MusicBrainz:
         """Tries again after a passing fault. Follows the redirect of a merged id."""
         tries = 0
         while True:
-            pause, tries = self.interval * 2**tries, tries + 1
+            pause, tries = self.first_pause * 2**tries, tries + 1
             self.requests += 1
             try:
                 reply = self.session.get(

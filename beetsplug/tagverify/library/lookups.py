@@ -6,10 +6,10 @@ import json
 import sqlite3
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import UserError
 from .cache import GROWTH_BEFORE_RELEARNING, cache_folder
@@ -17,6 +17,7 @@ from .cache import GROWTH_BEFORE_RELEARNING, cache_folder
 if TYPE_CHECKING:
     from beets.library import Library
 
+T = TypeVar("T")
 # The format's version is in the name, so that two releases of the plugin never misread each other.
 FILE_NAME = "lookups-1.db"
 SCHEMA = "CREATE TABLE IF NOT EXISTS answers (kind TEXT, key TEXT, answer TEXT, time REAL, PRIMARY KEY (kind, key))"
@@ -41,26 +42,22 @@ def lookups_file(lib: Library) -> Path:
     return cache_folder(lib) / FILE_NAME
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[sqlite3.Connection]:
-    """One transaction. A damaged file ends it early and is removed, as other caches are."""
+def transact(path: Path, work: Callable[[sqlite3.Connection], T]) -> T | None:
+    """A damaged file gives None, and is removed so that it will be fetched again."""
     try:
         with closing(sqlite3.connect(path, timeout=SECONDS_TO_WAIT)) as db, db:
             db.execute(SCHEMA)
-            yield db
-    except sqlite3.OperationalError as error:
-        raise UserError(f"cannot use the lookups in {path}: {error}") from None
-    except (sqlite3.DatabaseError, json.JSONDecodeError):
+            return work(db)
+    except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+        if not getattr(error, "sqlite_errorname", "SQLITE_CORRUPT").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise UserError(f"cannot use the lookups in {path}: {error}") from None
         path.unlink(missing_ok=True)
+        return None
 
 
 def lookup_is_due(lib: Library) -> bool:
     """The whole library has never been looked up, or has grown much since."""
-    looked_up = 0
-    if (path := lookups_file(lib)).exists():
-        with opened(path) as db:
-            for (answer,) in db.execute("SELECT answer FROM answers WHERE kind = ? AND key = 'tracks'", [RUNS]):
-                looked_up = json.loads(answer)
+    looked_up = Lookups(lookups_file(lib), RUNS).answers[RUNS].get("tracks", 0)
     with lib.transaction() as tx:
         return bool(tx.query("SELECT count(*) FROM items")[0][0] > GROWTH_BEFORE_RELEARNING * looked_up)
 
@@ -68,16 +65,17 @@ def lookup_is_due(lib: Library) -> bool:
 class Lookups:
     """All answers, by kind and then by key."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, kinds: str = "*") -> None:
+        """`kinds` is a pattern for those to read."""
+
+        def read(db: sqlite3.Connection) -> list[tuple[str, str, Any, float]]:
+            stored = db.execute("SELECT * FROM answers WHERE kind GLOB ?", [kinds])
+            return [(kind, key, json.loads(answer), float(when)) for kind, key, answer, when in stored]
+
         self.path = path
         self.answers: dict[str, dict[str, Any]] = defaultdict(dict)
         self.times: dict[tuple[str, str], float] = {}
-        rows = []
-        if path.exists():
-            with opened(path) as db:
-                stored = db.execute("SELECT * FROM answers").fetchall()
-                rows = [(kind, key, json.loads(answer), when) for kind, key, answer, when in stored]
-        for kind, key, answer, when in rows:
+        for kind, key, answer, when in (path.exists() and transact(path, read)) or []:
             self.answers[kind][key], self.times[kind, key] = answer, when
 
     def save(self, kind: str, answers: Mapping[str, Any]) -> None:
@@ -85,9 +83,8 @@ class Lookups:
             return
         now = time.time()
         self.path.parent.mkdir(exist_ok=True)
-        with opened(self.path) as db:
-            rows = [(kind, key, json.dumps(answer), now) for key, answer in answers.items()]
-            db.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", rows)
+        rows = [(kind, key, json.dumps(answer), now) for key, answer in answers.items()]
+        transact(self.path, lambda db: db.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", rows))
         self.answers[kind].update(answers)
         self.times.update({(kind, key): now for key in answers})
 
