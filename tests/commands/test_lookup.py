@@ -82,7 +82,7 @@ def test_a_name_needs_to_be_unique_or_confirmed_by_a_title(beet, service):
     names = ["Quorv", "Moth Orchard", "Name, Lone", "Lone Name & Nobody Else", "Twin Pines", "Both Ways", "Zarn & Ylk"]
     beet.add(tidy_tracks())
     ids = beet.add({"artist": name, "album": f"{name} Songs (Deluxe Edition)"} for name in names)
-    assert "2 not told from namesakes" in beet.run("taglookup").stdout
+    assert "2 ambiguous by name" in beet.run("taglookup").stdout
     assert proposals(beet) == dict(zip(ids, [["Reggae"]] * 4 + [[]] * 3, strict=True))
 
 

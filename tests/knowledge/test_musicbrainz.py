@@ -31,10 +31,11 @@ def named(service, *names):
     return ids_by_key(client(service.host).artists_named({name_key(name): name for name in names}))
 
 
-def test_only_tags_on_the_services_list_of_genres_count_and_only_with_votes():
+def test_only_tags_that_plainly_name_a_genre_count_and_only_with_votes():
     counts = {"irish": 9, "death": 3, "soul and reggae": 5, "rock": 2, "hip-hop": 4, "hip hop": 7, "pop": 0, "ska": -1}
+    counts |= {"experimental": 1, "soundtrack": 1, "seen live": 8}
     tags = [{"name": "jazz"}, *({"count": count, "name": name} for name, count in counts.items())]
-    assert list(genre_votes(tags).items()) == [("Hip Hop", 7), ("Rock", 2)]
+    assert list(genre_votes(tags).items()) == [("Hip Hop", 7), ("Rock", 2), ("Experimental", 1), ("Soundtrack", 1)]
 
 
 def test_a_thousand_ids_take_a_few_requests_and_merged_ones_are_followed(service):

@@ -10,7 +10,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from importlib.metadata import version
+from importlib.metadata import distributions
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import beets
@@ -110,9 +110,9 @@ def connect() -> MusicBrainz:
     if api.api_host.count("://") > 1:
         raise UserError("musicbrainz.host must be a name such as localhost:5000; set musicbrainz.https for https")
     session = requests.Session()
-    session.headers["User-Agent"] = (
-        f"beets-tagverify/{version('beets-tagverify')} beets/{beets.__version__} ( https://beets.io/ )"
-    )
+    # A copy on beets' `pluginpath` has no version.
+    version = next((own.version for own in distributions(name="beets-tagverify")), "0")
+    session.headers["User-Agent"] = f"beets-tagverify/{version} beets/{beets.__version__} ( https://beets.io/ )"
     session.adapters.update(dict.fromkeys(session.adapters, RateLimitAdapter(interval)))
     return MusicBrainz(session, api.api_host.rstrip("/"), max(interval, SHORTEST_PAUSE))
 
@@ -130,17 +130,16 @@ def albums_of(lib: Library, catalog: Catalog, rows: Ints) -> list[Album]:
         artist_id, group_id = (musicbrainz_id(str(text)) for text in stored.get(catalog.ids[own[0]], ("", "")))
         performers = [catalog.artists[artist] for artist in np.unique(catalog.artist[own]).tolist()]
         performers = [artist for artist in performers if artist.name]
-        name, title, artist = catalog.album_artists[number], catalog.album_titles[number], None
-        if name:
+        artist = None
+        if name := catalog.album_artists[number]:
             key = name_key(name)
             artist = next((one for one in performers if name_key(one.name) == key), by_name.get(key))
             if not artist or (artist_id and artist_id != artist.musicbrainz_id):
-                artist = Artist(artist_id or key, name, artist_id, bool(artist and artist.musicbrainz_id))
+                artist = Artist(artist_id or key, name, artist_id, has_namesake=bool(artist and artist.musicbrainz_id))
         elif performers and not catalog.album_ids[own[0]]:
             artist = performers[0]
-        albums.append(
-            Album(own, title if title_key(title) else "", artist, group_id, performers, genre_lists[number] == 1)
-        )
+        title = catalog.album_titles[number] if title_key(catalog.album_titles[number]) else ""
+        albums.append(Album(own, title, artist, group_id, performers, genre_lists[number] == 1))
     return albums
 
 
@@ -172,7 +171,7 @@ class Asker:
             lookups.save_changed(RUNS, {"refresh": self.since})
 
     def ask_artists(self, albums: Iterable[Album]) -> list[Artist]:
-        """Gives the artists."""
+        """By id, then by name, then by the parts of the names that were not found. Gives the albums' artists."""
         artists, titles, leaders = dict[str, Artist](), defaultdict[str, list[str]](list), set[Artist]()
         for album in albums:
             artists |= {artist.key: artist for artist in album.track_artists}
@@ -211,9 +210,8 @@ class Asker:
         self.confirm(own for own in names.values() if is_one_word(own.name))
         confirmed = self.lookups.matches().keys() - self.answers[NAMES].keys()
         wanted = self.unanswered(NAMES, (key for key in names if key not in confirmed and key not in by_title_only))
-        for found in self.counted(
-            self.service.artists_named({key: names[key].name for key in wanted}), wanted, "Names"
-        ):
+        replies = self.service.artists_named({key: names[key].name for key in wanted})
+        for found in self.counted(replies, wanted, "Names"):
             single = [artists[0] for artists in found.values() if artists and len(artists) == 1]
             self.lookups.save(ARTISTS, {artist.id: answer_of(artist) for artist in single})
             self.lookups.save(NAMES, {key: own and [artist.id for artist in own] for key, own in found.items()})
@@ -230,7 +228,7 @@ class Asker:
 
     def ask_albums(self, albums: Iterable[Album], settled: Mask) -> list[tuple[str, str]]:
         """Gives the kind and the key of the answer about each album that needs one."""
-        group_ids, titles, asked, sources = [], [], [], defaultdict[str, list[list[str]]](list)
+        group_ids, titles, asked, sources = [], [], [], defaultdict[str, set[tuple[str, str]]](set)
         for album in albums:
             # Where the tracks' genres differ, the votes say nothing of a guest's track or of one on a compilation.
             own = name_key(album.artist.name) if album.artist else ""
@@ -248,8 +246,8 @@ class Asker:
             else:
                 continue
             for key in keys:
-                sources[key] += [] if list(asked[-1]) in sources[key] else [list(asked[-1])]
-        self.lookups.save_changed(ALBUMS, sources)
+                sources[key].add(asked[-1])
+        self.lookups.save_changed(ALBUMS, {key: sorted(map(list, own)) for key, own in sources.items()})
         self.ask_ids(GROUPS, group_ids)
         self.ask_titles(titles)
         self.ask_matches(name_key(artist) for artist, _ in titles)
@@ -309,10 +307,10 @@ def summary(
         key = name_key(artist.name)
         if answer := answers[ARTISTS].get(artist.key) or answers[ARTISTS].get(matches.get(key, "")):
             return "with genre votes" if answer["votes"] else "without"
-        return "not told from namesakes" if is_ambiguous(answers[NAMES].get(key, [])) else "not found"
+        return "ambiguous by name" if is_ambiguous(answers[NAMES].get(key, [])) else "not found"
 
     counts = Counter(map(outcome, artists))
-    order = ("with genre votes", "without", "not found", "not told from namesakes")
+    order = ("with genre votes", "without", "not found", "ambiguous by name")
     outcomes = [f"{counts[name]:,} {name}" for name in order if counts[name] or name == order[0]]
     yield f"{plural(len(artists), 'artist')}: {listed(outcomes)}."
     if albums:

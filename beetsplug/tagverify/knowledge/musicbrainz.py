@@ -19,8 +19,9 @@ import requests
 from ..errors import UserError
 from ..folding import fold
 from ..text import UNPRINTABLE
-from . import read_pairs
+from . import read_pairs, word_lists
 from .artists import album_key
+from .genres import ADJECTIVES, known_genres
 from .names import NOBODY, is_one_word, musicbrainz_id, name_key, plain_name, plain_title
 
 T = TypeVar("T")
@@ -79,17 +80,22 @@ Found = dict[str, list[Entity] | None]
 
 
 @cache
-def official_genres() -> dict[str, str]:
-    """To the service, a genre is a tag on this list. Others, such as "irish" or "death", only look like one."""
-    return read_pairs("musicbrainz_genres.tsv")
+def genre_tags() -> dict[str, str]:
+    """The genre for each folded tag: those on the service's list of genres, and other plain names, such as "rap".
+
+    Off that list, a word such as "irish" or "death" tells where an artist is from, or what a song is about.
+    """
+    loose = ADJECTIVES | word_lists()["places"] | word_lists()["peoples"]
+    plain = {key: name for key, name in known_genres().names.items() if key not in loose}
+    return plain | read_pairs("musicbrainz_genres.tsv")
 
 
 def genre_votes(tags: Iterable[Any]) -> dict[str, int]:
     """The most voted first. A tag's count is the votes for it less those against, so it may be 0 or less."""
     votes: dict[str, int] = {}
     for count, key in sorted((-int(tag.get("count") or 0), fold(tag["name"])) for tag in tags):
-        if count < 0 and key in official_genres():
-            votes.setdefault(official_genres()[key], -count)
+        if count < 0 and key in genre_tags():
+            votes.setdefault(genre_tags()[key], -count)
     return votes
 
 
@@ -237,6 +243,7 @@ class MusicBrainz:
                 if tries >= TRIES_IF_UNREACHABLE:
                     raise ServiceError(f"cannot reach MusicBrainz at {self.host}: {cause_of(error)}") from None
             else:
+                self.requests += len(reply.history)
                 asked = int(text) if (text := reply.headers.get("Retry-After", "")).isdecimal() else 0
                 if reply.status_code not in BUSY or tries >= TRIES_IF_BUSY or asked > LONGEST_PAUSE:
                     return reply

@@ -75,7 +75,7 @@ class Lookups:
         self.path = path
         self.answers: dict[str, dict[str, Any]] = defaultdict(dict)
         self.times: dict[tuple[str, str], float] = {}
-        for kind, key, answer, when in (path.exists() and transact(path, read)) or []:
+        for kind, key, answer, when in (transact(path, read) if path.exists() else None) or []:
             self.answers[kind][key], self.times[kind, key] = answer, when
 
     def save(self, kind: str, answers: Mapping[str, Any]) -> None:
