@@ -70,6 +70,18 @@ def test_votes_are_fetched_once_judge_offline_and_can_be_refreshed(beet, service
     assert whys(beet) == [*expected, "Techno: Late Comer is known for Folk (from 1 vote on MusicBrainz)"]
 
 
+def test_one_vote_weighs_less_than_many(beet, service):
+    beet.add(tidy_tracks())
+    few, many = beet.add(
+        {"artist": name, "genres": ["Jazz"], "mb_artistid": service.add_artist(name, {"classical": votes})}
+        for name, votes in (("Few Votes", 1), ("Many Votes", 20))
+    )
+    beet.run("taglookup")
+    beet.run("tagverify")
+    scores = beet.field("tagverify_score")
+    assert float(scores[few]) > float(scores[many]) + 0.1
+
+
 def test_a_name_needs_to_be_unique_or_confirmed_by_a_title(beet, service):
     for name in ("Quorv", "Moth Orchard", "Twin Pines", "Both Ways"):
         namesake, own = service.add_artist(name, {"classical": 9}), service.add_artist(name, REGGAE)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...knowledge.artists import MUSICBRAINZ
+from ...knowledge.artists import MUSICBRAINZ, KnownArtist
 from ...knowledge.genres import known_genres
 from ...ragged import Floats, totals
 from ...text import listed, plural
@@ -22,6 +22,11 @@ NEAREST_TAGS = 8
 """So many of the library's tags are candidates for each known genre."""
 
 
+def certainty(known: KnownArtist | None) -> float:
+    """Where only MusicBrainz knows an artist, few votes count less against a tag, as few other albums do."""
+    return known.votes / (known.votes + 1) if known and set(known.references) == {MUSICBRAINZ} else 1.0
+
+
 class KnownGenres(Source):
     name, title = "known", "what the artist is known for"
     by_artist = True
@@ -33,6 +38,7 @@ class KnownGenres(Source):
         if self.genres.nnz and (table.groups.expert | table.groups.kept).any():
             self.genres = scale_rows(self.genres, ~self.outranked()[table.credits.artist])
         self.tables = np.array([len(known.references) if known else 0 for known in table.known])
+        self.certainty = np.array([certainty(known) for known in table.known])
 
     def outranked(self) -> Floats:
         """By artist: most of the genres that the user vouches for are far from the known ones, as a namesake's are."""
@@ -54,7 +60,7 @@ class KnownGenres(Source):
         doubt = nearness.contradiction * heeded * (rank == 0)
         features = {
             "compared": 1.0 * (nearness.compared & heeded),
-            **nearness.features(heeded),
+            **nearness.features(heeded * np.where(nearness.far, self.certainty[asked.credit], 1)),
             "listed": rank > 0,
             "tables": doubt * np.log(self.tables[asked.credit].clip(1)),
         }
