@@ -108,6 +108,16 @@ def test_the_shipped_tables_add_to_the_votes_for_an_id_unless_they_know_a_namesa
     assert "Slayer is known for Reggae (from 2 votes on MusicBrainz)" in slayer
 
 
+def test_an_id_that_is_added_later_overrules_a_match_by_name(beet, service):
+    service.add_artist("Moth Orchard", REGGAE)
+    beet.add([*tidy_tracks(), {"artist": "Moth Orchard", "albumartist": "VA", "album": "Odd", "genres": ["Metal"]}])
+    beet.run("taglookup")
+    assert "known for Reggae" in whys(beet)[0]
+    beet.run("modify", "-yWM", "album:Odd", f"mb_artistid={service.add_artist('Moth Orchard', {})}")
+    beet.run("taglookup")
+    assert whys(beet) == [None]
+
+
 def test_a_guest_has_the_genres_of_an_album_artist_with_an_id(beet, service):
     own = service.add_artist("Renamed", REGGAE)
     beet.add(tidy_tracks())

@@ -30,7 +30,7 @@ class Reference(NamedTuple):
     genres: Mapping[str, str]
     """By `name_key` or MusicBrainz id, or by `album_key`."""
     votes: Mapping[str, int] = {}
-    """By the same keys, how many votes the genres have together. Only MusicBrainz has any."""
+    """By the same keys, how many votes the genres have together, which may be 0. Only MusicBrainz has any."""
 
 
 class KnownArtist(NamedTuple):
@@ -83,13 +83,14 @@ class Artists:
         self.references = references
 
     def find(self, name: str, musicbrainz_id: str = "") -> KnownArtist | None:
-        if musicbrainz_id and (found := self.listed([musicbrainz_id], by_id=True)):
-            others = [table for table in self.references if musicbrainz_id not in table.genres]
-            by_name = Artists(others).find(name)
-            if by_name and found.contradicts(by_name):
+        if musicbrainz_id:
+            # What a table has under the name may be a namesake's, so it is not used if the table knows the id.
+            others = [t for t in self.references if musicbrainz_id not in t.genres and musicbrainz_id not in t.votes]
+            by_id, by_name = self.listed([musicbrainz_id], by_id=True), Artists(others).find(name)
+            if by_id and by_name and by_id.contradicts(by_name):
                 # The shipped tables know a namesake.
                 by_name = Artists([table for table in others if table.name]).find(name)
-            return found.followed_by(by_name)
+            return by_id.followed_by(by_name) if by_id else by_name
         if key := self.listed_key(name):
             return self.listed([key])
         return self.listed(self.partner_keys(name))

@@ -109,12 +109,12 @@ class Lookups:
 
     def votes(self) -> dict[str, dict[str, int]]:
         """By the keys of a `Reference`: the votes that count, the leading genre's first."""
-        found = {key: self.votes_of(ARTISTS, key) for key in self.answers[ARTISTS]}
+        found = {key: self.votes_of(ARTISTS, key) for key, answer in self.answers[ARTISTS].items() if answer}
         found |= {key: self.votes_of(ARTISTS, own) for key, own in self.matches().items()}
         for key, sources in self.answers[ALBUMS].items():
             found[key] = dict(sum((Counter(self.votes_of(*source)) for source in sources), Counter()).most_common())
         return {
             key: {genre: count for genre, count in votes.items() if count >= least}
             for key, votes in found.items()
-            if (least := LEAST_SHARE * max(votes.values(), default=0))
+            for least in [LEAST_SHARE * max(votes.values(), default=0)]
         }

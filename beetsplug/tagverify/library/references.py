@@ -68,5 +68,5 @@ def read_file(path: Path) -> Reference:
 
 def read_lookups(path: Path) -> Reference:
     votes = Lookups(path).votes()
-    genres = {key: SEPARATOR.join(own) for key, own in votes.items()}
+    genres = {key: SEPARATOR.join(own) for key, own in votes.items() if own}
     return Reference(MUSICBRAINZ, genres, {key: sum(own.values()) for key, own in votes.items()})
