@@ -32,7 +32,7 @@ def warnings(done):
     return [line.removeprefix("tagverify: ") for line in done.stderr.splitlines() if line.startswith("tagverify: ")]
 
 
-def test_an_import_warns_once_for_a_doubtful_album_and_not_for_a_sound_one(beet):
+def test_an_import_warns_once_for_a_doubtful_album_and_not_for_a_right_one(beet):
     done = beet.run("import", "-Aq", files(beet, "Metalcore"), files(beet, "Folk", "Fine", "Folk Band 1"))
     assert warnings(done) == [WARNING]
     assert (verdicts(beet), verdicts(beet, "album:Fine")) == ({"pta"}, {"sta"})
@@ -47,6 +47,25 @@ def test_an_album_that_later_ones_contradict_is_named_at_the_end(beet):
 def test_an_import_is_judged_by_what_the_artist_is_known_for(beet):
     [line] = warnings(beet.run("import", "-Aq", files(beet, "Classical", "Kaya", "Bob Marley")))
     assert line.startswith("Bob Marley - Kaya: pta, Classical: Bob Marley is known for Reggae")
+
+
+@pytest.mark.parametrize("index", ["kept", "damaged"])
+def test_an_edit_finds_the_artists_albums_that_came_after_the_last_run(beet, index):
+    beet.run("tagverify")
+    beet.add(album("Newcomer", "Odd One", "Metal"))
+    beet.run("modify", *QUIET, "album:Jazz 1.", "artist=Newcomer", "albumartist=Newcomer")
+    assert verdicts(beet) == {"pta"}
+    if index == "damaged":
+        (beet.home / "library.db.tagverify" / "artists.npz").write_bytes(b"PK")
+    beet.run("modify", *QUIET, "album:Jazz 1.1", "genres=Metal")
+    beet.run("modify", *QUIET, "album:Odd", "genres=Jazz")
+    assert beet.run("ls", "-f", "$tagverify_why", "album:Jazz 1.1").stdout.startswith("Metal: 4 of this artist's 4")
+
+
+def test_an_import_beside_a_large_catalogue_is_judged_by_its_latest_albums_and_then_by_all(beet):
+    beet.add([track for n in range(70) for track in album("Jazz Band 1", f"More {n}", "Jazz", tracks=1)])
+    assert "49 of this artist's 49 other albums" in beet.run("import", "-Aq", files(beet, "Metalcore")).stderr
+    assert "74 of this artist's 74" in beet.run("ls", "-f", "$tagverify_why", "album:Odd").stdout
 
 
 def test_an_artist_under_two_names_is_judged_again_by_its_id(beet):

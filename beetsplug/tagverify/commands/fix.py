@@ -35,7 +35,8 @@ from ..tags.merges import Merger, parse_merges
 from ..tags.respelling import Values, distinct, identity
 from ..text import listed, plural, printable
 from .fix_prompt import STEPS, Prompt, noun, question_lines
-from .mending import add_move_options, chosen_fields, command_line, moods_left, shown, summary
+from .mending import moods_left, shown, summary
+from .options import add_move_options, chosen_fields, command_line
 from .output import progress, reporting_skips, say
 from .ticker import ticker
 

@@ -1,44 +1,17 @@
-"""What `tagfix` and `tagundo` share: options, showing changes, and saying what was done."""
+"""What `tagfix` and `tagundo` share: showing changes, and saying what was done."""
 
 from __future__ import annotations
 
-import shlex
-import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from beets import ui
 from beets.util.color import ColorName, colorize
 
-from ..configuration import FIELD_ALIASES
 from ..edit.changes import Change
 from ..edit.committing import Outcome
-from ..errors import UserError
 from ..library.fields import JOINER
-from ..settings import Settings
 from ..text import plural, printable
 from .output import say
-
-
-def add_move_options(parser: ui.CommonOptionsParser) -> None:
-    add = parser.add_option
-    add("-m", "--move", action="store_true", help="move files to match their new tags (default: as `beet modify`)")
-    add("-M", "--nomove", action="store_false", dest="move", help="leave the files where they are")
-
-
-def chosen_fields(settings: Settings, typed: str | None) -> tuple[str, ...]:
-    """Those that `--field` asks for."""
-    if typed is None:
-        return settings.fields
-    field = FIELD_ALIASES.get(typed.strip().lower(), typed.strip().lower())
-    if field not in settings.fields:
-        raise UserError(f"--field must be one of tagverify.fields ({', '.join(settings.fields)}), not '{typed}'")
-    return (field,)
-
-
-def command_line(name: str) -> str:
-    """The command as it was typed, for the list of runs."""
-    return shlex.join(sys.argv[sys.argv.index(name) :] if name in sys.argv else [name])
 
 
 def shown(values: Sequence[str]) -> str:

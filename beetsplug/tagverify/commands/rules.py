@@ -7,12 +7,11 @@ right side, and one below 1 against it. The paper's method counts expert tracks.
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from difflib import get_close_matches
 from optparse import Values
 from typing import TYPE_CHECKING
 
-from ..configuration import METHODS, choice
 from ..errors import UserError
 from ..folding import fold
 from ..library.reading import read_catalog
@@ -20,6 +19,7 @@ from ..library.verifying import current_method
 from ..settings import Settings
 from ..tags.tokens import Tokens
 from ..text import printable
+from .options import with_method
 from .output import print_json, say, table
 
 if TYPE_CHECKING:
@@ -47,10 +47,7 @@ def add_options(parser: CommonOptionsParser) -> None:
 
 
 def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None:
-    if opts.limit is not None and opts.limit < 0:
-        raise UserError("--limit must be 0 or more")
-    if opts.method:
-        settings = replace(settings, method=choice("--method", opts.method, METHODS))
+    settings = with_method(settings, opts)
     limit = (None if opts.json else SHOWN_RULES) if opts.limit is None else opts.limit or None
     catalog = read_catalog(lib, settings)
     about = {key_of(" ".join(args), catalog)} if "".join(args).strip() else None

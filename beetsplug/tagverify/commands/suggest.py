@@ -44,7 +44,8 @@ from ..suggest.training import TrainingTracks, training_tracks
 from ..tags import GENRES
 from ..text import plural
 from .analyze import analyse
-from .mending import add_move_options, command_line, moods_left
+from .mending import moods_left
+from .options import add_move_options, command_line
 from .output import print_json, progress, reporting_skips, say, warn
 from .suggestion_list import Listing
 from .ticker import ticker

@@ -6,17 +6,16 @@ Afterwards `beet ls tagverify:pta` lists the tracks that are probably wrong, and
 
 from __future__ import annotations
 
-from dataclasses import replace
 from optparse import Values
 from typing import TYPE_CHECKING
 
-from ..configuration import METHODS, choice
 from ..errors import UserError
-from ..library.selection import select, select_text
+from ..library.selection import select
 from ..library.verifying import verify
 from ..settings import Settings
 from ..text import plural
 from . import verdict_list
+from .options import with_method
 from .output import progress, reporting_skips, say, warn
 from .ticker import ticker
 
@@ -44,14 +43,11 @@ def add_options(parser: CommonOptionsParser) -> None:
 
 
 def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
-    if opts.limit is not None and opts.limit < 0:
-        raise UserError("--limit must be 0 or more")
+    settings = with_method(settings, opts)
     if opts.json and opts.format:
         raise UserError("choose either --json or --format")
     if opts.read_moods and (opts.pretend or opts.method):
         raise UserError("--read-moods stores moods, so it cannot go with --pretend or --method")
-    if opts.method:
-        settings = replace(settings, method=choice("--method", opts.method, METHODS))
     if opts.html:
         from .page import output_file, save_page
 
@@ -65,9 +61,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     # Selecting first refuses a bad query early, and selecting again lets it ask about the new verdicts.
     ids = select(lib, args, opts.album) if args or opts.read_moods else None
     status = fill_moods(lib, ids) if opts.read_moods and ids is not None else 0
-    if settings.expert_query and not len(select_text(lib, "tagverify.expert_query", settings.expert_query)):
-        warn(f"No track matches tagverify.expert_query, which is {settings.expert_query}.")
-    judgement = verify(lib, settings, store, other, ticker.start)
+    judgement = verify(lib, settings, store, other, ticker.start, warn)
     if args:
         judgement = judgement.only(select(lib, args, opts.album))
         if not len(judgement.ids):

@@ -21,7 +21,8 @@ from ..review.finder import Finder
 from ..tags.merges import rename_key, typed_tags
 from ..tags.tree import Node
 from ..text import plural, printable
-from .mending import chosen_fields, diff, shown
+from .mending import diff, shown
+from .options import chosen_fields
 from .output import print_json, say, table
 
 if TYPE_CHECKING:

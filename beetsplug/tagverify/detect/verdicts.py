@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..judgement import Doubt, Flag, Judgement
-from ..ragged import Floats, Ints, Mask, Ragged, largest, totals
+from ..ragged import Floats, Ints, Mask, Ragged, batches, largest, totals
 from .assignments import Assignments, held_tags
 from .candidates import replacements
 from .faults import Fault
@@ -23,6 +23,8 @@ from .threads import in_threads
 
 PROBLEMATIC_FROM, GRAY_FROM, SURE_FROM = 0.6, 0.2, 0.9
 """The probability of being wrong from which a tag is `pta`, is `gta`, and may be replaced unasked."""
+DOUBTS_AT_ONCE = 300
+"""Each has dozens of candidates, which are each compared with dozens of tags."""
 
 
 class Wording(NamedTuple):
@@ -141,7 +143,8 @@ def word_doubts(scores: Scores, decisions: Ints) -> Iterator[Wording]:
     if not len(decisions):
         return
     names = scores.sources.table.names
-    tags = replacements(scores.sources, scores.asked.repeated(decisions), scores.faults)
+    parts = (scores.asked.repeated(batch) for batch in batches(decisions, DOUBTS_AT_ONCE))
+    tags = np.vstack([replacements(scores.sources, part, scores.faults) for part in parts])
     sure = sure_replacements(scores, scores.asked)[decisions]
     for decision, (tag, *ranked), habit in zip(decisions.tolist(), tags.tolist(), sure.tolist(), strict=True):
         fault = scores.faults.get(int(scores.tag[decision]))

@@ -10,11 +10,11 @@ from ..judgement import Doubt, Flag, Judgement, Rule
 from .audio_features import features_version
 from .cache import cache_folder, database_file, load_arrays, model_file, save_arrays
 from .references import signature
-from .selection import select_text
 
 if TYPE_CHECKING:
     from beets.library import Library
 
+    from ..ragged import Ints
     from ..settings import Settings
 
 VERSION = 4
@@ -23,10 +23,12 @@ CHANGE_COUNTER = slice(24, 28)
 ARRAYS = ("ids", "albums", "album_ids", "flags", "scores", "tagged")
 
 
-def outside_state(lib: Library, settings: Settings) -> str:
-    """What a judgement depends on besides the database's content. A query may name a relative date."""
-    query = settings.expert_query
-    experts = crc32(select_text(lib, "tagverify.expert_query", query).tobytes()) if query else 0
+def outside_state(lib: Library, settings: Settings, chosen: Ints | None) -> str:
+    """What a judgement depends on besides the database's content.
+
+    `chosen` are the items that `expert_query` matches, which may name a relative date.
+    """
+    experts = 0 if chosen is None else crc32(chosen.tobytes())
     return repr((signature(lib, settings), features_version(lib, settings.audio), experts))
 
 

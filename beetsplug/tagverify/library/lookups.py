@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import UserError
 from .cache import GROWTH_BEFORE_RELEARNING, cache_folder
+from .sql import count_items
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -58,8 +59,7 @@ def transact(path: Path, work: Callable[[sqlite3.Connection], T]) -> T | None:
 def lookup_is_due(lib: Library) -> bool:
     """The whole library has never been looked up, or has grown much since."""
     looked_up = Lookups(lookups_file(lib), RUNS).answers[RUNS].get("tracks", 0)
-    with lib.transaction() as tx:
-        return bool(tx.query("SELECT count(*) FROM items")[0][0] > GROWTH_BEFORE_RELEARNING * looked_up)
+    return bool(count_items(lib) > GROWTH_BEFORE_RELEARNING * looked_up)
 
 
 class Lookups:

@@ -25,7 +25,7 @@ from ..tags import GENRES
 from .fields import CONTEXT_FIELDS, EXPERT, KEPT, MARK_FIELDS, PREDICTED, REVIEWED, YEAR_SQL, split_stored
 from .marks import holding, holds
 from .queries import is_yes
-from .selection import select_text
+from .selection import expert_query_ids
 from .sql import IN_LIST, Clause, Run, as_list, id_tests, numbers, runner
 
 # Text is joined in SQL and split here, at marks that end in a control character and so are in no real tag.
@@ -45,11 +45,6 @@ def read_catalog(lib: Library, settings: Settings, ids: Ints | None = None) -> C
 
 def read_snapshot(lib: Library, settings: Settings, ids: Ints | None = None) -> Snapshot:
     return Reader(runner(lib), settings.fields).read(ids)
-
-
-def expert_query_ids(lib: Library, settings: Settings, among: Ints | None = None) -> Ints | None:
-    query = settings.expert_query
-    return select_text(lib, "tagverify.expert_query", query, among) if query else None
 
 
 def read_other_library(path: str, settings: Settings) -> Catalog:

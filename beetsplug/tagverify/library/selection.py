@@ -13,6 +13,7 @@ from beets.library import Album, Item, Library, parse_query_parts
 
 from ..errors import UserError
 from ..ragged import Ints
+from ..settings import Settings
 from .queries import AttributeQuery
 from .sql import IN_LIST, Clause, all_numbers, as_list, flexible_value, id_tests, read_ids, read_in_pieces, runner
 
@@ -105,3 +106,8 @@ def flexible_clause(lib: Library, query: queries.FieldQuery[Any]) -> Clause:
             matching.append(text)
     clause = f"CASE WHEN {flexible_value()} IS NULL THEN ? ELSE {flexible_value()} {IN_LIST} END"
     return clause, [field, field, absent_matches, field, field, as_list(matching)]
+
+
+def expert_query_ids(lib: Library, settings: Settings, among: Ints | None = None) -> Ints | None:
+    query = settings.expert_query
+    return select_text(lib, "tagverify.expert_query", query, among) if query else None

@@ -136,5 +136,10 @@ def atomic(lib: Library, write: bool = True) -> Iterator[Transaction]:
             raise
 
 
+def count_items(lib: Library) -> int:
+    with lib.transaction() as tx:
+        return int(tx.query("SELECT count(*) FROM items")[0][0])
+
+
 def has_table(tx: Transaction, name: str) -> bool:
     return bool(tx.query("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))

@@ -14,6 +14,7 @@ from ..errors import UserError
 from ..judgement import Judgement
 from ..tags import MOOD
 from .last_run import files_state, outside_state, recall, remember
+from .selection import expert_query_ids
 from .sql import data_version
 
 if TYPE_CHECKING:
@@ -27,23 +28,31 @@ Step = Callable[[str], object]
 
 
 def verify(
-    lib: Library, settings: Settings, store: bool = True, other: Catalog | None = None, step: Step = str
+    lib: Library,
+    settings: Settings,
+    store: bool = True,
+    other: Catalog | None = None,
+    step: Step = str,
+    warn: Step = str,
 ) -> Judgement:
     """`other` is a library whose experts stand in for ours. `step` is called with the name of each stage."""
-    outside = outside_state(lib, settings)
+    version, chosen = data_version(lib), expert_query_ids(lib, settings)
+    if chosen is not None and not len(chosen):
+        warn(f"No track matches tagverify.expert_query, which is {settings.expert_query}.")
+    outside = outside_state(lib, settings, chosen)
     if other is None and (remembered := recall(lib, outside + files_state(lib))):
         return remembered
     # Imported here, so that a rerun on an unchanged library does not load them.
     from .borrowing import with_experts_from
     from .checking import Checker
     from .models import Stored, learn_method, save_model, sound_of
-    from .reading import expert_query_ids, read_snapshot
+    from .neighbourhood import save_index
+    from .reading import read_snapshot
     from .verdict_store import Changes, store_verdicts
 
     step("Reading")
-    version = data_version(lib)
     snapshot = read_snapshot(lib, settings)
-    catalog, changes = snapshot.catalog(expert_query_ids(lib, settings)), Changes(lib, settings, snapshot)
+    catalog, changes = snapshot.catalog(chosen), Changes(lib, settings, snapshot)
     del snapshot
     require_tags(catalog)
     step("Learning")
@@ -60,6 +69,7 @@ def verify(
     if other is None:
         # First, so that a command that edits tracks meanwhile judges them by it.
         save_model(lib, settings, model)
+    save_index(lib, catalog)
     store_verdicts(lib, judgement, catalog, changes, version)
     state = outside + files_state(lib)
     if data_version(lib) != version:
@@ -78,7 +88,8 @@ def current_method(lib: Library, settings: Settings, catalog: Catalog) -> Method
     """The model that `verify` would judge by now. Stores nothing."""
     from .models import learn_method, load_model, sound_of
 
-    if recall(lib, outside_state(lib, settings) + files_state(lib)) and (stored := load_model(lib, settings)):
+    outside = outside_state(lib, settings, expert_query_ids(lib, settings))
+    if recall(lib, outside + files_state(lib)) and (stored := load_model(lib, settings)):
         return stored.method
     require_tags(catalog)
     return learn_method(lib, catalog, settings, sound_of(lib, settings, catalog))
