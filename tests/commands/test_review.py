@@ -1,12 +1,14 @@
 """The questions of `beet tagfix`, answered through its standard input."""
 
 import os
+import random
 import re
 import time
 
 import pexpect
 import pytest
 
+from beetsplug.tagverify.review.questions import Finding, Step, without_swaps
 from tests.mending import import_album, in_files, stored
 from tests.samples import album, tidy_tracks
 
@@ -81,6 +83,34 @@ def test_an_answer_settles_later_questions_about_the_artist(beet):
     assert "Record 1: Death Metal ->" in review(beet)
     assert len(re.findall(r": question \d", review(beet, "1", "k"))) == 1
     assert beet.field("tagverify") == dict.fromkeys(beet.field("genres"), "sta")
+
+
+def test_two_albums_do_not_swap_their_tags():
+    jazz, folk = (
+        Finding(Step.DOUBTS, "", "genres", [n], (old,), (new,), owner=1)
+        for n, (old, new) in enumerate([("Jazz", "Folk"), ("Folk", "Jazz")])
+    )
+    assert [finding.new for finding in without_swaps([jazz, folk])] == [("Folk",), None]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_answers_are_undone_whole(beet, seed):
+    beet.configure(tagverify={})
+    rng = random.Random(seed)
+    values = ["Other", "Rap", "Hip Hop", "jazz", "Jazz/Folk", "Blues", "Reggea", "Metal", "Sweden", ""]
+    artists = [*FAMOUS, "Jazz Band 1", "Folk Band 2", "Stranger"]
+    beet.add(
+        [*albums(*((rng.choice(artists), *rng.sample(values, rng.randint(1, 2))) for _ in range(25))), *tidy_tracks()]
+    )
+    before = beet.field("genres"), beet.sql("SELECT genres FROM albums")
+    keys = ["a", "a", "", "k", "s", "b", "b", "1", "2", "e\nSka; Dub", "e\n-", "t 1", "o", "l", "v", "p"]
+    printed = beet.run("tagfix", "-W", stdin="\n".join(rng.choices(keys, k=70)) + "\nq" * 9).stdout
+    assert "beet tagundo 1" in printed
+    beet.run("tagundo", "-y")
+    assert (beet.field("genres"), beet.sql("SELECT genres FROM albums")) == before
+    left = {key for (key,) in beet.sql("SELECT key FROM item_attributes")}
+    assert left <= {"tagverify", "tagverify_score", "tagverify_why"}
+    assert "No merge" in beet.run("tagvocab", "--merges").stdout
 
 
 def test_enter_changes_nothing_that_is_not_sure_and_no_word_is_taken_for_a_key(beet):

@@ -167,6 +167,20 @@ def grouped(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     return list(groups.values())
 
 
+def without_swaps(findings: Iterable[Finding]) -> list[Finding]:
+    """Of two albums by one artist that would take each other's tag, the later gets no proposal for now."""
+    moves, kept = set[tuple[Hashable, str, str, str]](), []
+    for finding in findings:
+        if finding.step == Step.DOUBTS and finding.new and not finding.chosen:
+            old, new = fold(finding.old[0]), fold(finding.new[0])
+            if (finding.owner, finding.field, new, old) in moves:
+                finding = replace(finding, new=None)
+            else:
+                moves.add((finding.owner, finding.field, old, new))
+        kept.append(finding)
+    return kept
+
+
 def questions_of(findings: Sequence[Finding]) -> list[Question]:
     """Step by step. Names keep their order; otherwise the most valuable come first, and gaps with a proposal."""
     owners: dict[tuple[str, Values], set[Hashable]] = defaultdict(set)

@@ -19,11 +19,11 @@ from ..folding import fold
 from ..library.fields import KEPT, PREDICTED, REVIEWED
 from ..library.sql import atomic
 from ..ragged import Mask
-from ..tags import MOOD
+from ..tags import GENRES, MOOD
 from ..tags.respelling import Values, distinct, respelled
 from .finder import Finder
 from .findings import rivals
-from .questions import Finding, Question, Step, questions_of
+from .questions import Finding, Question, Step, questions_of, without_swaps
 
 Progress = Callable[[Sequence[Change]], Iterable[Change]]
 Gaps = Callable[[], list[Finding]]
@@ -72,7 +72,9 @@ class Review:
         """Those that are left, in order, without the gaps until their turn. All but the first may be out of date."""
         while True:
             if self.gaps and not self.findings:
-                self.findings, self.gaps = [*self.gaps(), *self.finder.emptied(self.outcome.changed)], None
+                gaps, self.gaps = self.gaps(), None
+                listed = Question("", [gap for gap in gaps if gap.field == GENRES]).ids
+                self.findings = [*gaps, *self.finder.emptied(self.outcome.changed - listed)]
             put_off, rest = self._put_off()
             questions = put_off + questions_of(rest)
             if not (questions and self._refresh(questions[0].findings)):
@@ -91,7 +93,7 @@ class Review:
 
     def worded(self, question: Question) -> Question:
         """With its proposals in the words that the library has now."""
-        return replace(question, findings=list(map(self.finder.in_own_words, question.findings)))
+        return replace(question, findings=without_swaps(map(self.finder.in_own_words, question.findings)))
 
     def alike(self, question: Question) -> list[Finding]:
         """The open findings of the same sort: gaps, junk or doubts, with a proposal or without."""
@@ -109,7 +111,7 @@ class Review:
         self._refresh(self.alike(question))
         keys = question.keys
         others = [finding for finding in self.alike(question) if keys.isdisjoint(finding.keys)]
-        return Question("All like this", [*question.findings, *map(self.finder.in_own_words, others)])
+        return self.worded(Question("All like this", [*question.findings, *others]))
 
     def with_others_changed(self, question: Question) -> Question | None:
         """The doubted tag stays, and takes the place of what the artist's other albums have instead."""
