@@ -281,10 +281,12 @@ def build() -> tuple[dict[str, str], Floats]:
         for file in ("genres.txt", "genre_translations.txt")
     )
     translated = foreign - english - set(map(fold, tree.names.values()))
+    official = [fold(name) for (name,) in read_facts("musicbrainz_genres")]
     texts = {
         "genres.tsv": "name\tparent\tkin\tkind\tsince\n" + "".join(rows),
         "genre_names.tsv": pairs_text({key: name for key, name in tree.names.items() if key not in translated}),
         "genre_translations.tsv": pairs_text({key: tree.names[key] for key in translated}),
+        "musicbrainz_genres.tsv": pairs_text({key: tree.names[key] for key in official}),
         "artists.tsv": pairs_text(artists),
         "wikipedia/genre_aliases.tsv": pairs_text(aliases),
         "wikipedia/artists.tsv": pairs_text(artist_table(theirs, with_aliases)),

@@ -26,6 +26,7 @@ COMMANDS = {
     "tagverify": ("verify", "find wrong genres and moods, and say why"),
     "tagexpert": ("expert", "mark tracks whose tags are known to be right"),
     "tagrules": ("rules", "show the learned tag rules"),
+    "taglookup": ("lookup", "fetch genre votes from MusicBrainz, as more evidence"),
     "tagfix": ("fix", "tidy, mend and fill tags in a few questions"),
     "tagvocab": ("vocab", "show the library's tags as a tree"),
     "tagundo": ("undo", "restore the tags that a run changed"),
