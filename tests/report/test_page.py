@@ -40,6 +40,7 @@ def reported(tmp_path_factory):
             *(track for name in ("Bjørn", "Straße", "Guns N’ Roses") for track in album(name, "Hits", "Unknown")),
             *(track for n, junk in enumerate(JUNK) for track in album("Junk Shop", f"Shelf {n}", junk)),
             *(track for n in range(1, 13) for track in album("Blank", f"Tape {n}", tracks=n)),
+            *(track for n in range(6) for track in album(f"Stranger {n}", "Debut", "Zeuhl")),
             {**guest, "genres": ["Other"]},
             {"artist": MARKUP, "title": MARKUP, "genres": ["http://www.example.com/<b>rips</b>\x07"]},
             *album(MARKUP, "Empty", tracks=20),
@@ -110,6 +111,8 @@ def test_counts_order_and_groups_are_the_terminals(page, reported):
     assert len(listed) == 7
     for (name, tracks, alike), row in zip(listed, page.locator("#list li").all(), strict=False):
         assert (row.locator("h3").text_content(), "".join(texts(row, ".alike"))) == (f"{name} {tracks}", alike)
+    assert "`beet taglookup`" in output
+    assert texts(page, "#steps .command") == ["beet tagfix --yes", "beet tagfix", "beet tagsuggest", "beet taglookup"]
     bins = [each.get_attribute("title") for each in page.locator(".histogram > div").all()]
     assert sum(int(title.rpartition(" ")[2]) for title in bins) == sum(int(row[1]) for row in table[:4])
 

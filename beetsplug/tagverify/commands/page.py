@@ -11,7 +11,7 @@ from ..errors import UserError
 from ..report.page import SIGNATURE, Run, render_page
 from ..review.finder import Finder
 from .fix_prompt import noun
-from .verdict_list import arguments, track_names
+from .verdict_list import arguments, lookup_advice, track_names
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -40,6 +40,7 @@ def save_page(
         arguments=arguments(opts, query),
         stored=stored,
         option="--experts-from" if opts.experts_from else f"--method {settings.method}" if opts.method else "",
+        suggests_lookup=any(lookup_advice(lib, judgement)),
         noun=noun,
         track_names=track_names(lib, judgement.doubted_ids),
     )

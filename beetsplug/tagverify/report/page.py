@@ -39,6 +39,7 @@ class Run(NamedTuple):
     stored: bool
     option: str
     """The option, if any, that made these verdicts differ from those that `tagfix` goes by."""
+    suggests_lookup: bool
     noun: Callable[[str], str]
     """Gives what one tag of a field is called."""
     track_names: Mapping[int, str]
