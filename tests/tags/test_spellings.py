@@ -109,6 +109,12 @@ def test_the_standard_spelling_wins_and_else_the_commoner(common, rare, winner):
     assert mended([[common], [common], [rare]], experts=[0]) == [[common]] * 3
 
 
+def test_the_case_follows_the_rest_of_the_library():
+    odd = [["art rock"], ["art rock"], ["Art Rock"]]
+    assert mended([*odd, *[["Jazz"]] * 5])[:3] == [["Art Rock"]] * 3
+    assert mended([*odd, *[["jazz"]] * 5])[:3] == [["art rock"]] * 3
+
+
 def test_plural_moods_are_not_merged_unasked():
     assert mended([["Dream"], ["Dream"], ["Dreams"]], field="mood")[2] == ["Dreams"]
 

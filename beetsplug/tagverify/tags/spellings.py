@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -67,6 +68,10 @@ class Spellings:
         self._uses, self._expert_uses = (self._count(codes) for codes in (column.codes, column.codes[expert]))
         self._chosen = set(filter(is_chosen, self._uses))
         self._standard = {name for name in self._uses if self.genre and is_standard(name)}
+        cased = set(filter(has_standard_case, self._standard))
+        is_usual = 2 * sum(self._uses[name] for name in cased) > sum(self._uses[name] for name in self._standard)
+        self._cased = cased if is_usual else set()
+        """The names in the standard case, if the library mostly uses that."""
         self._variants: dict[tuple[str, str], list[str]] = defaultdict(list)
         for name in sorted(self._uses, key=lambda name: self.rank([name])):
             self._variants[identity(name)].append(name)
@@ -99,10 +104,11 @@ class Spellings:
     def is_on_expert(self, name: str) -> bool:
         return self._expert_uses[name] > 0
 
-    def rank(self, names: Sequence[str]) -> tuple[int, bool, bool, int, str]:
+    def rank(self, names: Sequence[str]) -> tuple[int, bool, bool, bool, int, str]:
         """Sorts the spellings of one tag, or lists of them, the best first."""
         by_experts, by_all = (sum(uses[name] for name in names) for uses in (self._expert_uses, self._uses))
-        return -by_experts, self._chosen.isdisjoint(names), self._standard.isdisjoint(names), -by_all, names[0]
+        chosen, standard, cased = (own.isdisjoint(names) for own in (self._chosen, self._standard, self._cased))
+        return -by_experts, chosen, standard, cased, -by_all, names[0]
 
     def rows(self, runs: Iterable[Values]) -> Ints:
         """The tracks within the scope that hold any of these values, or runs of values."""
@@ -214,6 +220,10 @@ def is_standard(name: str) -> bool:
     known = known_genres().names.get(fold(name), "")
     same_letters = name.casefold().replace(" and ", " & ") == known.casefold().replace(" and ", " & ")
     return same_letters or (words(name) == words(known) and name.title() in ID3_GENRES)
+
+
+def has_standard_case(name: str) -> bool:
+    return len({re.sub(r"\W|\band\b", "", text) for text in (name, known_genres().names[fold(name)])}) == 1
 
 
 def label(old: Values, new: Values) -> str:

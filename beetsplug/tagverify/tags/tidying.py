@@ -123,7 +123,7 @@ class Tidying:
             return fold(name) in self.merges.names or self.rules.prefers(name)
 
         def rank(variants: list[str]) -> tuple[object, ...]:
-            by_experts, _, _, by_all, name = spellings.rank(variants)
+            by_experts, *_, by_all, name = spellings.rank(variants)
             is_own = fold(genres.named(name)) == fold(name)
             return not is_chosen(name), is_foreign(name), by_experts, in_english and not is_own, by_all, name
 
