@@ -8,6 +8,7 @@ With --json, each stored value gets a line:
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from optparse import Values as Options
 from typing import TYPE_CHECKING
 
@@ -53,7 +54,8 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> Non
     ids = select(lib, args, opts.album)
     if not len(ids):
         raise UserError("no track matches the query" if args else "the library is empty")
-    finder = Finder(lib, settings, ids, fields)
+    # Only the weighted method finds the faults in values.
+    finder = Finder(lib, replace(settings, method="weighted"), ids, fields)
     trees = finder.trees(finder.names(), finder.verified(store=False, step=str))
     for field, root in trees.items():
         if opts.json:
