@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .ragged import Floats, Ints, find
+from .ragged import Floats, Ints, Mask, find
 
 STRONGEST_RULES = 60
 
@@ -28,7 +28,7 @@ class Flag(IntEnum):
 
     @property
     def meaning(self) -> str:
-        return ("no evidence", "sound", "gray", "problematic")[self]
+        return ("too little to go on", "looks right", "worth a look", "probably wrong")[self]
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,10 @@ class Doubt:
     """The replacement is safe to apply unasked."""
     in_value: bool = False
     """The fault is in the value itself, so every album that holds it has the same reason."""
+    corrected: bool = False
+    """The replacement is what the value itself was meant to say, as for a typo."""
+    choices: Sequence[str] = ()
+    """The tags that the owner would most likely put in its place, the likeliest first."""
 
     @property
     def why(self) -> str:
@@ -62,6 +66,15 @@ class Doubt:
 
     def rank(self) -> tuple[int, float, int]:
         return -self.flag, self.score, self.ids[0]
+
+
+class Share(NamedTuple):
+    """The tracks that have one verdict."""
+
+    code: str
+    meaning: str
+    tracks: int
+    share: float
 
 
 class Statement(NamedTuple):
@@ -114,6 +127,8 @@ class Judgement:
     flags: Ints
     scores: Floats
     """Weighted: the probability that the tags are right, NaN if there are none. Paper: its whole score."""
+    tagged: Mask
+    """The track has a tag in some judged field."""
     field_flags: Mapping[str, Ints]
     doubts: Sequence[Doubt]
     """Worst first. An album can have several."""
@@ -146,6 +161,7 @@ class Judgement:
             album_ids=self.album_ids[rows],
             flags=self.flags[rows],
             scores=self.scores[rows],
+            tagged=self.tagged[rows],
             field_flags={field: flags[rows] for field, flags in self.field_flags.items()},
             doubts=doubts,
         )
@@ -157,8 +173,22 @@ class Judgement:
             albums.setdefault(doubt.album, []).append(doubt)
         return list(albums.values())
 
+    def alike(self) -> list[list[list[Doubt]]]:
+        """`by_album`, in groups: the albums with one kind of fault in a value, and an artist's with one doubt."""
+        groups: dict[object, list[list[Doubt]]] = {}
+        for doubts in self.by_album():
+            worst, artist = doubts[0], doubts[0].name.partition(" - ")[0]
+            groups.setdefault(worst.reason if worst.in_value else (artist, worst.why), []).append(doubts)
+        return list(groups.values())
 
-def rates(flags: Ints) -> dict[Flag, float]:
-    """STAR, PTAR, GTAR and ZTAR: the share of tracks in each class. All zero for no tracks."""
-    counts = np.bincount(flags, minlength=len(Flag))
-    return {flag: float(counts[flag] / max(len(flags), 1)) for flag in Flag}
+    def shares(self, flags: Ints) -> list[Share]:
+        """Of `flags` or of one of `field_flags`, worst first. The `zta` tracks that have no tag come last, apart."""
+        counts = np.bincount(flags[self.tagged], minlength=len(Flag)).tolist()
+        rows = [(flag.code, flag.meaning, counts[flag]) for flag in reversed(Flag)]
+        rows.append((Flag.ZTA.code, "no tag to check", len(flags) - sum(counts)))
+        return [Share(code, meaning, tracks, tracks / len(flags)) for code, meaning, tracks in rows]
+
+    def field_shares(self) -> dict[str, list[Share]]:
+        """Nothing unless several fields have verdicts."""
+        fields = {field: self.shares(flags) for field, flags in self.field_flags.items() if flags.any()}
+        return fields if len(fields) > 1 else {}

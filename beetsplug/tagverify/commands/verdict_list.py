@@ -11,9 +11,12 @@ import numpy as np
 from beets.dbcore.query import InQuery
 from beets.util.color import colorize
 
-from ..judgement import Doubt, Explanation, Flag, Judgement, rates
+from ..judgement import Doubt, Explanation, Flag, Judgement
 from ..library.fields import FLAG, PAPER_SCORE, SCORE, WHY
+from ..library.lookups import lookup_is_due
+from ..library.sql import read_in_pieces
 from ..ragged import Ints, batches
+from ..tags import GENRES
 from ..text import plural, printable
 from .output import print_json, say, table
 
@@ -21,8 +24,9 @@ if TYPE_CHECKING:
     from beets.library import Library
 
 SHOWN_ALBUMS = 7
-ORDER = (Flag.PTA, Flag.GTA, Flag.STA, Flag.ZTA)
 BATCH = 900
+FEWEST_FOR_LOOKUP, SHARE_FOR_LOOKUP = 5, 0.1
+"""`beet taglookup` is suggested from so many albums with no evidence, if they are this share of all."""
 Explained = Mapping[int, Sequence[Explanation]]
 
 
@@ -45,16 +49,20 @@ def summary(
     yield ""
     if opts.html:
         yield f"Wrote {printable(opts.html)}."
-    yield next_step(judgement, ["-a", *query] if opts.album and query else query, stored)
+    yield from lookup_advice(lib, judgement)
+    yield next_step(judgement, arguments(opts, query), stored)
+
+
+def arguments(opts: Values, query: list[str]) -> str:
+    """What makes another command match the same tracks, quoted for a shell."""
+    options = ["-a"] * bool(opts.album and query) + ["--"] * any(term.startswith("-") for term in query)
+    return printable("".join(f" {shlex.quote(word)}" for word in options + query))
 
 
 def album_list(lib: Library, judgement: Judgement, opts: Values) -> Iterator[str]:
-    """Unless a number is asked for, one album stands for all that have the same fault in a value."""
-    albums, alike = judgement.by_album(), dict[object, list[list[Doubt]]]()
-    for doubts in albums:
-        worst = doubts[0]
-        alike.setdefault(worst.reason if worst.in_value and opts.limit is None else worst.album, []).append(doubts)
-    shown = list(alike.values())[: limit_of(opts)]
+    """Unless a number is asked for, one album stands for all that are like it."""
+    albums = judgement.by_album()
+    shown = (judgement.alike() if opts.limit is None else [[doubts] for doubts in albums])[: limit_of(opts)]
     if albums:
         yield ""
         yield f"{plural(len(albums), 'doubtful album')}{'. The worst' if len(shown) < len(albums) else ''}:"
@@ -74,14 +82,20 @@ def explained_list(lib: Library, judgement: Judgement, explained: Explained) -> 
 
 
 def rate_table(judgement: Judgement) -> list[str]:
-    fields = {field: flags for field, flags in judgement.field_flags.items() if flags.any()}
-    columns = {"all": judgement.flags, **(fields if len(fields) > 1 else {})}
-    counts, shares = (np.bincount(judgement.flags, minlength=len(Flag)), [rates(flags) for flags in columns.values()])
+    fields = judgement.field_shares()
     rows = [
-        [f"{flag.code}  {flag.meaning}", f"{counts[flag]:,}", *(f"{rate[flag]:.1%}" for rate in shares)]
-        for flag in ORDER
+        [f"{own.code}  {own.meaning}", f"{own.tracks:,}", *(f"{part.share:.1%}" for part in (own, *by_field))]
+        for own, *by_field in zip(judgement.shares(judgement.flags), *fields.values(), strict=True)
     ]
-    return table([["", "tracks", *(map(printable, columns) if len(columns) > 1 else ["share"])], *rows], indent="  ")
+    heading = ["", "tracks", "all" if fields else "share", *map(printable, fields)]
+    return table([heading, *(rows[:-1] if judgement.tagged.all() else rows)], indent="  ")
+
+
+def track_names(lib: Library, ids: Ints) -> dict[int, str]:
+    """By item id, the title, after the artist if that is not the album's."""
+    name = "CASE WHEN artist = albumartist THEN title ELSE artist || ' - ' || title END"
+    rows = read_in_pieces(lib, f"SELECT id, CAST(ifnull({name}, '') AS BLOB) FROM items WHERE id", ids=ids)
+    return {item: text.decode(errors="replace") for item, text in rows}
 
 
 def score_text(judgement: Judgement, score: float) -> str:
@@ -95,8 +109,8 @@ def doubt_lines(
     flag = colorize("text_error" if worst.flag is Flag.PTA else "text_warning", worst.flag.code)
     ids = {item for doubt in doubts for item in doubt.ids}
     tracks = plural(len(ids), "track")
-    if len(ids) == 1 and worst.album_id and (item := lib.get_item(*ids)):
-        tracks += printable(f": {item.title}" if item.artist == item.albumartist else f": {item.artist} - {item.title}")
+    if len(ids) == 1 and worst.album_id:
+        tracks += printable("".join(f": {name}" for name in track_names(lib, np.array(worst.ids)).values()))
     others = f", and {plural(like, 'other album')} like it" if like else ""
     yield f"{flag} {score_text(judgement, worst.score)}  {printable(worst.name)} ({tracks}){others}"
     more = f" (and {len(doubts) - 1} more)" if len(doubts) > 1 and not every else ""
@@ -116,17 +130,24 @@ def explanation_lines(judgement: Judgement, explanation: Explanation) -> Iterato
         yield "         no rule applies"
 
 
-def next_step(judgement: Judgement, query: list[str], stored: bool) -> str:
+def lookup_advice(lib: Library, judgement: Judgement) -> Iterator[str]:
+    if judgement.method == "weighted" and GENRES in judgement.field_flags:
+        albums, judged = np.bincount(judgement.albums) > 0, judgement.albums[judgement.field_flags[GENRES] != Flag.ZTA]
+        unjudged = int(albums.sum() - np.count_nonzero(np.bincount(judged)))
+        if unjudged >= max(FEWEST_FOR_LOOKUP, SHARE_FOR_LOOKUP * albums.sum()) and lookup_is_due(lib):
+            yield f"There is no evidence on the genres of {unjudged:,} albums. `beet taglookup` asks MusicBrainz."
+
+
+def next_step(judgement: Judgement, query: str, stored: bool) -> str:
     if not stored:
         return "Nothing was stored."
     if judgement.doubts:
-        command = printable(shlex.join(["beet", "tagfix", *query]))
         worst = judgement.doubts[0]
         listing = f"beet ls {'-a ' if worst.album_id else ''}tagverify:{worst.flag.code}"
-        return f"Next: `{command}` for a review, or `{listing}` for a list."
-    if rates(judgement.flags)[Flag.ZTA] > 0.25:
-        return "No tag is in doubt. Next: `beet taganalyze` lets the sound speak where nothing else does."
-    return "No tag is in doubt. Next: `beet tagfix` looks for spellings to merge."
+        return f"Next: `beet tagfix{query}` for a review, or `{listing}` for a list."
+    if (judgement.flags[judgement.tagged] == Flag.ZTA).sum() > judgement.tagged.sum() / 4:
+        return "No tag is in doubt. Next: `beet taganalyze` adds the audio as evidence."
+    return "No tag is in doubt. Next: `beet tagfix` tidies spellings and fills empty tracks."
 
 
 def print_rows(judgement: Judgement, by_album: bool, explained: Explained | None) -> None:

@@ -1,4 +1,4 @@
-"""What the artist is known for, by the shipped tables and the user's references."""
+"""What the artist is known for, by the shipped tables, the user's references and MusicBrainz."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...knowledge.artists import MUSICBRAINZ, KnownArtist
 from ...knowledge.genres import known_genres
 from ...ragged import Floats, totals
-from ...text import listed
+from ...text import listed, plural
 from ..assignments import Assignments, held_tags
 from ..context import Context
 from ..similarity import NEAR
@@ -19,6 +20,11 @@ from .votes import Nearness
 
 NEAREST_TAGS = 8
 """So many of the library's tags are candidates for each known genre."""
+
+
+def certainty(known: KnownArtist | None) -> float:
+    """Where only MusicBrainz knows an artist, few votes count less against a tag, as few other albums do."""
+    return known.votes / (known.votes + 1) if known and set(known.references) == {MUSICBRAINZ} else 1.0
 
 
 class KnownGenres(Source):
@@ -32,6 +38,7 @@ class KnownGenres(Source):
         if self.genres.nnz and (table.groups.expert | table.groups.kept).any():
             self.genres = scale_rows(self.genres, ~self.outranked()[table.credits.artist])
         self.tables = np.array([len(known.references) if known else 0 for known in table.known])
+        self.certainty = np.array([certainty(known) for known in table.known])
 
     def outranked(self) -> Floats:
         """By artist: most of the genres that the user vouches for are far from the known ones, as a namesake's are."""
@@ -53,7 +60,7 @@ class KnownGenres(Source):
         doubt = nearness.contradiction * heeded * (rank == 0)
         features = {
             "compared": 1.0 * (nearness.compared & heeded),
-            **nearness.features(heeded),
+            **nearness.features(heeded * np.where(nearness.far, self.certainty[asked.credit], 1)),
             "listed": rank > 0,
             "tables": doubt * np.log(self.tables[asked.credit].clip(1)),
         }
@@ -77,8 +84,13 @@ class KnownGenres(Source):
                     "known",
                     name(asked.tag[row]) if rank[row] else f"{name(nearness.nearest[row])}, which is near it",
                 )
-            files = list(dict.fromkeys(filter(None, known.references)))
-            return f"{known.name or artist} is {how} for {text}" + (f" (from {listed(files)})" if files else "")
+            origins = [
+                f"{plural(known.votes, 'vote')} on {origin}" if origin == MUSICBRAINZ else origin
+                for origin in dict.fromkeys(filter(None, known.references))
+            ]
+            if origins and "" in known.references:
+                origins.append("the built-in tables")
+            return f"{known.name or artist} is {how} for {text}" + (f" (from {listed(origins)})" if origins else "")
 
         objects = nearness.far & heeded & (rank == 0)
         return Evidence(features, nearness.near | (rank > 0), objects, describe, doubt)
