@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..ragged import Ints
     from ..settings import Settings
 
-VERSION = 4
+VERSION = 5
 # Where SQLite counts the commits to a database file, whichever program made them.
 CHANGE_COUNTER = slice(24, 28)
 ARRAYS = ("ids", "albums", "album_ids", "flags", "scores", "tagged")

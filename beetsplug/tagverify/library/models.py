@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     Method = Detector | Unweighted
 
-VERSION = 4
+VERSION = 5
 """Raise it when the arrays, or the evidence, the shipped weights or the knowledge change."""
 
 
