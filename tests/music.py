@@ -82,7 +82,7 @@ def analysed_home():
     pytest.importorskip("essentia")
     home = Path(scratch().name, "analysed")
     home.mkdir()
-    beet = Sandbox(home)
+    beet = Sandbox(home, tagverify={"audio": {"model": False}})
     beet.add(tagged_tracks())
     beet.run("taganalyze")
     return home

@@ -22,7 +22,7 @@ from beetsplug.tagverify.audio.network import CHECKPOINTS, TAGS, load_networks, 
 from beetsplug.tagverify.commands.analyze import MODEL_HINT
 from benchmarks.datasets import Sandbox
 from demo.synth import synthesize, write_sound
-from tests.music import copy_piece, noise, piece, speech
+from tests.music import copy_piece, fill_with_analysed_music, noise, piece, speech
 from tools.check_platforms import requirements
 
 needs_essentia = pytest.mark.skipif(not find_spec("essentia"), reason="Essentia has no wheel for this platform")
@@ -165,9 +165,20 @@ def test_strings_tagged_metal_are_doubted_among_ten_albums_even_if_three_are(bee
     right = [t for n in range(10 - len(artists)) for t in record(f"DJ {n}", "Techno", [2 * n, 2 * n + 1], "Techno")]
     beet.add([*wrong, *right])
     beet.run("taganalyze")
-    assert beet.run("tagverify").stdout.count("Metal: sounds like Classical") == len(artists)
+    assert beet.run("tagverify", "-n", "0").stdout.count("Metal: sounds like Classical") == len(artists)
     flags = [flag for _, flag in sorted(beet.field("tagverify").items())]
     assert flags == ["pta"] * len(wrong) + ["sta"] * len(right)
+
+
+@needs_essentia
+def test_tracks_analysed_before_the_download_still_teach_beside_newer_ones(beet, model):
+    fill_with_analysed_music(beet)
+    beet.add(record("Quartet", "Classical", STRINGS[:2], "Reggae"))
+    beet.run("taganalyze", "Quartet")
+    said = beet.run("tagverify").stdout
+    assert "from the sound of 38 tracks" in said
+    assert "1 doubtful album" in said
+    assert "Reggae: sounds like Classical" in said
 
 
 def test_the_first_imports_are_tagged_and_checked(beet, model, tmp_path):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from beetsplug.tagverify.classifiers import NAMES, make_classifier
-from beetsplug.tagverify.classifiers.limits import MOST_TAGS, MOST_TRACKS
+from beetsplug.tagverify.classifiers.base import MOST_TAGS, MOST_TRACKS
 from beetsplug.tagverify.errors import UserError
 from tests.classifiers.tables import tagged
 

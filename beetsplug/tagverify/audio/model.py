@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..classifiers.base import MOST_TAGS, MOST_TRACKS
 from ..classifiers.calibration import Calibration
 from ..classifiers.kernel import Ridge, Space, artist_votes, sample
-from ..classifiers.limits import MOST_TAGS, MOST_TRACKS
 from ..classifiers.refits import Refits
 from ..ragged import Floats, Ints, Mask
 

@@ -77,7 +77,7 @@ def download(folder: Path) -> None:
     with TemporaryDirectory(dir=folder) as scratch:
         options = ["--quiet", "--no-input", "--no-deps", "--no-cache-dir", "--only-binary=:all:", "--dest", scratch]
         done = subprocess.run(
-            [sys.executable, "-m", "pip", "download", *options, PACKAGE], capture_output=True, errors="replace"
+            [sys.executable, "-P", "-m", "pip", "download", *options, PACKAGE], capture_output=True, errors="replace"
         )
         if done.returncode:
             said = [line for line in done.stderr.splitlines() if line.strip() and not line.startswith("[notice]")]

@@ -16,9 +16,9 @@ _LOCATIONS = {
     "rakel-dt": ("rakel", "RakelTree"),
     "homer-svm": ("homer", "HomerSvm"),
     "homer-dt": ("homer", "HomerTree"),
-    "mlknn": ("mlknn", "MlKnn"),
-    "brknn": ("brknn", "BrKnn"),
-    "iblr": ("iblr", "Iblr"),
+    "mlknn": ("neighbours", "MlKnn"),
+    "brknn": ("neighbours", "BrKnn"),
+    "iblr": ("neighbours", "Iblr"),
     "bpmll": ("bpmll", "BpMll"),
 }
 NAMES = tuple(_LOCATIONS)

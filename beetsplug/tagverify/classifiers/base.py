@@ -1,4 +1,4 @@
-"""The one interface of every multi-label classifier."""
+"""The one interface of every multi-label classifier, and the limits of what they learn from."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -10,6 +10,16 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating]
 Bools: TypeAlias = NDArray[np.bool_]
 Ints: TypeAlias = NDArray[np.integer]
+
+LEAST_TRACKS = 20
+LEAST_TAGS = 2
+"""The least on which classifiers are compared."""
+
+MOST_TRACKS = 5000
+"""The SVMs hold the product of every two tracks: 200 MB at this size."""
+
+MOST_TAGS = 200
+"""CLR learns a model for every two tags: about 20,000 at this size."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from ..errors import UserError
-from .base import Bools, Classifier, Floats, Ints, Prediction
-from .limits import MOST_TAGS, MOST_TRACKS
+from .base import MOST_TAGS, MOST_TRACKS, Bools, Classifier, Floats, Ints, Prediction
 
 ABSENT = -1
 """Marks a track that takes no part in a problem, and the answer of a problem with no tracks."""

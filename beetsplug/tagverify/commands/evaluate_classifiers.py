@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ..audio.cache import Recipe
 from ..classifiers import NAMES
-from ..classifiers.limits import LEAST_TAGS, LEAST_TRACKS, MOST_TAGS, MOST_TRACKS
+from ..classifiers.base import LEAST_TAGS, LEAST_TRACKS, MOST_TAGS, MOST_TRACKS
 from ..configuration import FEATURE_SETS, FRAME_SIZES, choice, frame_size, whole, wrong
 from ..errors import UserError
 from ..settings import AudioSettings, Settings

@@ -9,8 +9,7 @@ from sklearn.model_selection import GroupKFold
 
 from ..audio import model as audio_model
 from ..classifiers import make_classifier
-from ..classifiers.base import Bools, Floats, Ints
-from ..classifiers.limits import LEAST_TAGS, LEAST_TRACKS
+from ..classifiers.base import LEAST_TAGS, LEAST_TRACKS, Bools, Floats, Ints
 from ..errors import UserError
 from .measures import measure
 

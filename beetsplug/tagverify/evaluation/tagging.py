@@ -1,4 +1,4 @@
-"""How well the sound alone predicts each tag, on artists that the model has not heard."""
+"""How well the sound alone predicts each tag, on artists that the model has not learned from."""
 
 from __future__ import annotations
 
@@ -46,11 +46,11 @@ class TaggingAccuracy:
 
 
 def measure_tagging(
-    field: str, names: Sequence[str], labels: csr_array, artists: Ints, model: SoundModel, heard: Floats
+    field: str, names: Sequence[str], labels: csr_array, artists: Ints, model: SoundModel, chances: Floats
 ) -> TaggingAccuracy:
-    """`heard` holds the model's probabilities for the rows of `labels`, each with its fold held out."""
+    """`chances` are the model's probabilities for the rows of `labels`, each with its fold held out."""
     truth = labels[:, model.tags].toarray() > 0
-    proposed = (heard >= SURE) & (heard > model.rates)
+    proposed = (chances >= SURE) & (chances > model.rates)
     tags = [
         TagAccuracy(
             names[tag],
@@ -60,7 +60,7 @@ def measure_tagging(
             share_right(held, chosen),
             float(chosen[held].mean()),
         )
-        for tag, held, scores, chosen in zip(model.tags, truth.T, heard.T, proposed.T, strict=True)
+        for tag, held, scores, chosen in zip(model.tags, truth.T, chances.T, proposed.T, strict=True)
     ]
     return TaggingAccuracy(
         field,

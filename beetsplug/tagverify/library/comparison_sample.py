@@ -8,7 +8,7 @@ import numpy as np
 
 from ..audio.model import choose_examples
 from ..catalog import Catalog
-from ..classifiers.limits import LEAST_TAGS
+from ..classifiers.base import LEAST_TAGS
 from ..ragged import Ints, Mask
 from ..suggest.training import training_tracks
 

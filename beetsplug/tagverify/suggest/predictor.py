@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from ..classifiers.base import MOST_TAGS
 from ..classifiers.calibration import SURE, logistic
 from ..classifiers.kernel import artist_votes, sample
-from ..classifiers.limits import MOST_TAGS
 from ..detect.assignments import Assignments, gaps
 from ..detect.candidates import Candidates
 from ..detect.logistic import Examples, Regression

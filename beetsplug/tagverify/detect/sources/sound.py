@@ -154,7 +154,7 @@ class Sound(Source):
         margin = CLEAR_LIFT * (learned == 0) * (asked.field == self.table.genre_field)
         objects = (lift < -margin) & (own < UNLIKELY)
         odds = judged * logit(own.clip(1e-3, 1 - 1e-3))
-        features = {"heard": judged, "lift": lift, "rival": rival_chance, "odds": odds}
+        features = {"judged": judged, "lift": lift, "rival": rival_chance, "odds": odds}
         return Evidence(features, lift > margin, objects, describe, objects * (-lift / DENYING_LIFT).clip(0, 1))
 
     def candidates(self, asked: Assignments) -> csr_array | None:
