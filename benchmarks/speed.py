@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,11 +18,13 @@ from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 
+import pexpect
+
 from tests.samples import write_audio
 
 from .datasets import Sandbox, Track, read_tracks
 
-IMPORTED_ALBUMS = 12
+IMPORTED_ALBUMS, ANSWERS = 12, 200
 TIMED_BEET = """
 import sys, time
 from beets import plugins
@@ -87,6 +90,19 @@ def added_to_start(sandbox: Sandbox) -> float:
     return min(on for on, _ in pairs) - min(off for _, off in pairs)
 
 
+def review(sandbox: Sandbox) -> tuple[float, list[float]]:
+    """Seconds to the first question of `tagfix`, and to each of the next. Proposals are applied."""
+    command, waits = sandbox.command("tagfix", "-W"), []
+    start = time.perf_counter()
+    terminal = pexpect.spawn(command[0], command[1:], env=sandbox.environment, encoding="utf-8", timeout=None)
+    terminal.delaybeforesend = None
+    while terminal.expect([r"Quit\? ", pexpect.EOF]) == 0:
+        waits.append(time.perf_counter() - start)
+        start = time.perf_counter()
+        terminal.sendline("q" if len(waits) > ANSWERS else "a" if "pply" in terminal.before else "s")
+    return waits[0], waits[1:]
+
+
 def measure(sandbox: Sandbox, sample: list[Track], listing: bool) -> Iterator[tuple[str, str]]:
     def row(name: str, *args: object) -> tuple[str, str]:
         seconds, peak = timed(sandbox, *args)
@@ -99,6 +115,7 @@ def measure(sandbox: Sandbox, sample: list[Track], listing: bool) -> Iterator[tu
     for args in (["ls", "tagverify:pta"], ["tagverify", "--json"], ["tagverify", "--explain"], ["tagrules"]):
         yield row(" ".join(args), *args)
     yield row("tagverify --html", "tagverify", "--html", sandbox.home / "report.html")
+    yield row("tagvocab", "tagvocab")
     yield row("tagexpert", "tagexpert")
     yield row("tagexpert --suggest 20", "tagexpert", "--suggest", "20")
     yield row("tagsuggest, with no audio", "tagsuggest")
@@ -118,6 +135,12 @@ def measure(sandbox: Sandbox, sample: list[Track], listing: bool) -> Iterator[tu
     yield row("tagverify, after a change", "tagverify")
     yield row("tagfix --yes -W", "tagfix", "--yes", "-W")
     yield row("tagundo", "tagundo", "--yes")
+    yield row("tagfix --simplify 20 --yes -W", "tagfix", "--simplify", "20", "--yes", "-W")
+    sandbox.run("tagundo", "--yes")
+    first, others = review(sandbox)
+    yield "tagfix, first question", f"{first:.2f} s"
+    middle, slow = statistics.median(others), sum(wait > 0.3 for wait in others)
+    yield "tagfix, next question", f"median {middle:.2f} s, slowest {max(others):.2f} s, {slow} over 0.3 s"
     yield row("tagexpert QUERY", "tagexpert", "genres:jazz")
 
 
