@@ -162,14 +162,14 @@ def test_a_damaged_cache_is_rebuilt(beet, damage):
 
 
 def test_a_killed_run_keeps_its_finished_work_and_two_runs_share_the_rest(beet):
-    beet.add(tagged_tracks() * 20)
+    beet.add(tagged_tracks() * 200)
     process = subprocess.Popen(beet.command("taganalyze"), env=beet.environment)
     while not version(beet):
         assert process.poll() is None
         time.sleep(0.05)
     process.send_signal(signal.SIGKILL)
     process.wait()
-    assert 0 < len(cached(beet)) < 720
+    assert 0 < len(cached(beet)) < 7200
 
     beet.sql("DELETE FROM items WHERE id > 30")
     other = subprocess.Popen(beet.command("taganalyze"), env=beet.environment, stdout=subprocess.DEVNULL)

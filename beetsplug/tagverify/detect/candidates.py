@@ -93,5 +93,5 @@ def replacements(sources: Sources, doubted: Assignments, barred: Collection[int]
     for _ in range(CHOICES):
         ranked.append(best := largest(found.decision, chances * eligible, size)[1])
         eligible[best[best >= 0]] = False
-    tags: Ints = np.append(found.tag, -1)[np.transpose(ranked)]
+    tags: Ints = np.concatenate([found.tag, [-1]])[np.transpose(ranked)]
     return tags

@@ -48,7 +48,7 @@ def row_sums(matrix: csr_array, values: Floats) -> Floats:
 def row_maxima(matrix: csr_array, values: Floats) -> tuple[Floats, Ints]:
     """Each row's largest value and its column; 0 and -1 where none is positive."""
     best, places = largest(entry_rows(matrix), values, matrix.shape[0])
-    return best, np.append(matrix.indices, -1)[places]
+    return best, np.concatenate([matrix.indices, [-1]])[places]
 
 
 def top_per_row(matrix: csr_array, count: int) -> csr_array:

@@ -55,7 +55,7 @@ class Blend:
         """By tag: its column of `Means.learned`, or -1."""
         artists, rates = (model.model.artists, model.model.rates) if model else (np.zeros(0), np.zeros(0))
         weights = artists / (artists + PRETRAINED_ARTISTS)
-        self.weight, self.rate = (np.append(values, 0).astype(np.float32)[self.column] for values in (weights, rates))
+        self.weight, self.rate = (np.pad(values, (0, 1)).astype(np.float32)[self.column] for values in (weights, rates))
         self.usual_weight = float(weights @ rates / rates.sum()) if model else 0.0
         self.translation = translation_of(context, field)
         choice = self.translation.choice
