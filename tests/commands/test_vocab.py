@@ -125,6 +125,12 @@ def test_merges_are_remembered_listed_forgotten_and_undone(beet):
     assert "upgrade beets-tagverify" in beet.run("tagvocab", "--merges", status=1).stderr
 
 
+def test_a_tag_that_was_merged_away_is_not_proposed(beet):
+    beet.add([*library(Reggae=1), *album("Bob Marley", "Kaya", tracks=1)])
+    beet.run("tagfix", "-yW", "--merge", "Reggae=Island Music")
+    assert json.loads(beet.run("tagsuggest", "--json", "Marley").stdout)["proposed"]["genres"] == ["Island Music"]
+
+
 def test_a_split_or_a_respelling_is_no_choice_between_synonyms(beet):
     beet.configure(tagverify={"fields": "genres"})
     beet.add(library(**{"Prog-Rock/Jazz": 1, "Progressive_Rock": 1, "prog_rock": 1, "Prog_Rock": 2}))

@@ -146,7 +146,7 @@ def next_step(judgement: Judgement, query: str, stored: bool) -> str:
         listing = f"beet ls {'-a ' if worst.album_id else ''}tagverify:{worst.flag.code}"
         return f"Next: `beet tagfix{query}` for a review, or `{listing}` for a list."
     if (judgement.flags[judgement.tagged] == Flag.ZTA).sum() > judgement.tagged.sum() / 4:
-        return "No tag is in doubt. Next: `beet taganalyze` adds the audio as evidence."
+        return "No tag is in doubt. The audio counts as evidence for the tracks that `beet taganalyze` has read."
     return "No tag is in doubt. Next: `beet tagfix` tidies spellings and fills empty tracks."
 
 

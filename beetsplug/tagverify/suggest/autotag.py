@@ -18,7 +18,7 @@ from ..edit.predictions import Predictions
 from ..library.audio_analysis import Analyser, Progress, Setup
 from ..library.cache import GROWTH_BEFORE_RELEARNING
 from ..library.models import learn_method, sound_of
-from ..library.neighbourhood import Neighbourhood
+from ..library.neighbourhood import ALBUMS_AT_IMPORT, Neighbourhood
 from ..library.reading import read_catalog
 from ..ragged import Ints, Mask
 from .suggester import Suggester, examples_to_analyse, fillable_fields, gaps
@@ -63,7 +63,7 @@ class AutoTagger:
         self.imported_since += len(ids)
         self.unannounced = set(by_id)
         self.analyse(ids)
-        around = self.neighbourhood.around(ids)
+        around = self.neighbourhood.around(ids, most=ALBUMS_AT_IMPORT)
         album = read_catalog(self.lib, self.settings, ids)
         if not (fields := list(gaps(album, fillable_fields(self.settings), ids))):
             return

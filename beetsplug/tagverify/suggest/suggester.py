@@ -17,10 +17,12 @@ from ..detect.context import Context
 from ..detect.faults import FaultFinder
 from ..detect.sources import Sources
 from ..detect.table import TagTable
+from ..edit.remembered import merges_by_field
 from ..library.audio_features import cache_token, cached_ids, usable_recipes
 from ..library.references import known_artists
 from ..ragged import Floats, Ints, Mask, batches
 from ..tags import GENRES, MOOD
+from ..tags.merges import Merges
 from .predictor import Predictions, TagPredictor
 from .training import TrainingTracks, fit_audio, load_features
 
@@ -83,7 +85,7 @@ class Suggester:
     ) -> None:
         """`doubts` are the tracks whose tags must not be spread."""
         self.lib, self.audio, self.artists = lib, settings.audio, known_artists(lib, settings)
-        self.training = training
+        self.training, self.merges = training, merges_by_field(lib, training)
         self.recipes = usable_recipes(self.audio)
         self.audio_fits = {field: fit_audio(lib, self.audio, catalog, field, own) for field, own in training.items()}
         """What the sound says of the examples."""
@@ -134,7 +136,7 @@ class Suggester:
             found = [
                 each
                 for part in self.predictors[field].predict(sources, groups, faults)
-                for each in suggestions(table, part)
+                for each in suggestions(table, part, self.merges[field])
             ]
             yield from (found[group] for group in group_of.tolist())
 
@@ -148,9 +150,12 @@ class Suggester:
         return AudioPredictions.join(parts)
 
 
-def suggestions(table: TagTable, predictions: Predictions) -> Iterator[Suggestion]:
+def suggestions(table: TagTable, predictions: Predictions, merges: Merges) -> Iterator[Suggestion]:
     names = [table.names[tag] for tag in predictions.tags.tolist()]
     for group, (likely, chosen) in enumerate(zip(predictions.probabilities, predictions.proposed, strict=True)):
         tags = sorted(np.flatnonzero(chosen).tolist(), key=lambda tag: -likely[tag])
         reasons = [title for title, spoke in predictions.reasons.items() if spoke[group]]
-        yield Suggestion(names, likely, {names[tag]: float(likely[tag]) for tag in tags}, reasons)
+        proposed: dict[str, float] = {}
+        for tag in tags:  # a tag that the user has merged away must not come back
+            proposed |= {name: float(likely[tag]) for name in merges.merged((names[tag],)) if name not in proposed}
+        yield Suggestion(names, likely, proposed, reasons)
