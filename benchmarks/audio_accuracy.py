@@ -14,7 +14,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from benchmarks.datasets import Sandbox, Track, read_tracks
+from demo.sandbox import Sandbox, Track
+
+from .datasets import read_tracks
 
 FIELDS = ("genres", "mood")
 FOLDS = 5

@@ -24,13 +24,15 @@ from beetsplug.tagverify.audio import RATE
 from beetsplug.tagverify.audio.cache import NETWORK, SPEECH
 from beetsplug.tagverify.audio.cold_start import arousal
 from beetsplug.tagverify.audio.decoding import divide, read_excerpts
+from beetsplug.tagverify.audio.kernel import SURE
 from beetsplug.tagverify.audio.network import TAGS
 from beetsplug.tagverify.audio.workers import compute_features
-from beetsplug.tagverify.classifiers.calibration import SURE
 from beetsplug.tagverify.knowledge.genres import known_genres
 from beetsplug.tagverify.library.audio_features import cached_features
-from benchmarks.audio_accuracy import refill
-from benchmarks.datasets import Sandbox, Track, read_tracks
+from demo.sandbox import Sandbox, Track
+
+from .audio_accuracy import refill
+from .datasets import read_tracks
 
 # Joyful activation and power make up "vitality" in the scale that Emotify uses, GEMS.
 MOODS = {"Calm": {"calmness"}, "Energetic": {"joyful activation", "power"}, "Sad": {"sadness"}, "Tense": {"tension"}}

@@ -16,13 +16,15 @@ from beets.library import Library
 
 from beetsplug.tagverify.audio import RATE
 from beetsplug.tagverify.audio.decoding import EXCERPT_SECONDS, SILENCE, read_excerpts, read_span
+from beetsplug.tagverify.audio.kernel import UNSEEN
 from beetsplug.tagverify.audio.workers import compute_features
-from beetsplug.tagverify.classifiers.kernel import UNSEEN
+from beetsplug.tagverify.config import Settings
 from beetsplug.tagverify.library.audio_features import recipe_of
 from beetsplug.tagverify.library.reading import read_catalog
-from beetsplug.tagverify.settings import Settings
-from beetsplug.tagverify.suggest.training import fit_audio, training_tracks
-from benchmarks.datasets import Sandbox, read_tracks
+from beetsplug.tagverify.suggest.suggester import fit_audio, training_tracks
+from demo.sandbox import Sandbox
+
+from .datasets import read_tracks
 
 
 def read_whole(file: Path) -> np.ndarray:

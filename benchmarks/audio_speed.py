@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from beetsplug.tagverify.audio.features import algorithm
-from benchmarks.datasets import Sandbox
+from demo.sandbox import Sandbox
 
 PEER_TRACKS = 5
 

@@ -21,20 +21,19 @@ import numpy as np
 from sklearn.preprocessing import MinMaxScaler, MultiLabelBinarizer
 from sklearn.svm import SVC
 
-from beetsplug.tagverify.classifiers import NAMES, make_classifier
-from beetsplug.tagverify.classifiers.base import Bools, Floats, Ints
-from beetsplug.tagverify.evaluation.cross_validation import Trial, split_by_artist
-from beetsplug.tagverify.evaluation.measures import MEASURES
-from beetsplug.tagverify.evaluation.ranking import total_order
+from beetsplug.tagverify.arrays import Floats, Ints, Mask
+from beetsplug.tagverify.papers.classifiers import NAMES, make_classifier
+from beetsplug.tagverify.papers.measures import MEASURES, Trial, split_by_artist, total_order
+from demo.sandbox import Sandbox
 
-from .datasets import Sandbox, read_rows, read_tracks
+from .datasets import read_rows, read_tracks
 
 SEED = 0
 FOLDS = {"cal500": 10, "emotions": 10, "majorminer": 5}
 NOT_TAGS = {"id", "artist", "album", "title", "year"}
 
 
-def read_table(folder: Path) -> tuple[Floats, Bools, Ints]:
+def read_table(folder: Path) -> tuple[Floats, Mask, Ints]:
     """Features, tags of every kind, and the groups to keep together: artists, else songs."""
     rows = read_rows(folder / "tracks.tsv.gz")
     by_id = {row.pop("id"): list(row.values()) for row in read_rows(folder / "features.tsv.gz")}
@@ -94,7 +93,7 @@ def rank(name: str, data: Path, cache: Path, classifiers: list[str]) -> None:
     print_rows(title, rows, "classifier", "score", "seconds")
 
 
-def plain_clr(features: Floats, labels: Bools, unseen: Floats) -> Bools:
+def plain_clr(features: Floats, labels: Mask, unseen: Floats) -> Mask:
     """CLR as one would first write it: an SVC for every two tags, the neutral one included."""
     scaler = MinMaxScaler().fit(features)
     features, unseen = scaler.transform(features), scaler.transform(unseen)

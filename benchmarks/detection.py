@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import average_precision_score
 
+from beetsplug.tagverify.arrays import Floats
 from beetsplug.tagverify.catalog import Catalog
 from beetsplug.tagverify.commands.output import table
 from beetsplug.tagverify.detect.context import Context
@@ -22,14 +23,13 @@ from beetsplug.tagverify.detect.coverage import suggest_experts
 from beetsplug.tagverify.detect.detector import Detector
 from beetsplug.tagverify.detect.planting import Kind
 from beetsplug.tagverify.detect.table import TagTable
-from beetsplug.tagverify.evaluation.planted import Spoiled, open_albums, spoil
+from beetsplug.tagverify.evaluation.planted import PlantedCatalog, open_albums, plant_errors
 from beetsplug.tagverify.knowledge.artists import Artists, shipped_references
-from beetsplug.tagverify.ragged import Floats
 
 from .datasets import catalog_of, read_tracks
 from .peers import PEERS
 
-# The data set, the field to spoil, the share of expert albums, and the runs.
+# The data set, the field to plant_errors, the share of expert albums, and the runs.
 CASES = [
     ("library_a", "genres", 0.0, 2),
     ("library_b", "genres", 0.0, 10),
@@ -45,12 +45,12 @@ ARTISTS = Artists(shipped_references())
 FEWEST_ERRORS = 10
 
 
-def spoiled_copy(catalog: Catalog, field: str, kind: Kind, experts: float, rng: np.random.Generator) -> Spoiled:
+def spoiled_copy(catalog: Catalog, field: str, kind: Kind, experts: float, rng: np.random.Generator) -> PlantedCatalog:
     marked = replace(catalog, expert=(rng.random(len(catalog.album_names)) < experts)[catalog.album])
-    return spoil(Context(TagTable(marked, ARTISTS)), rng, [field], [kind])
+    return plant_errors(Context(TagTable(marked, ARTISTS)), rng, [field], [kind])
 
 
-def precision(spoiled: Spoiled, scores: Floats) -> float:
+def precision(spoiled: PlantedCatalog, scores: Floats) -> float:
     albums, lowest = spoiled.open_albums, np.full(len(spoiled.catalog.album_names), 1e9)
     np.fmin.at(lowest, spoiled.catalog.album, scores.astype(float))
     return float(average_precision_score(np.isin(albums, list(spoiled.errors)), -lowest[albums]))

@@ -17,18 +17,24 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.metrics import average_precision_score
 
+from beetsplug.tagverify.arrays import Floats, totals
 from beetsplug.tagverify.detect.assignments import held_tags
 from beetsplug.tagverify.detect.context import Context
-from beetsplug.tagverify.detect.faults import FaultFinder
-from beetsplug.tagverify.detect.features import INTERCEPT, WEIGHTS_FILE, by_decision, feature_matrix, shipped_weights
-from beetsplug.tagverify.detect.logistic import Examples, Regression
-from beetsplug.tagverify.detect.model import TrainingSet, fit_field
+from beetsplug.tagverify.detect.fitting import Examples, Regression
+from beetsplug.tagverify.detect.model import PlantedSample, fit_field
+from beetsplug.tagverify.detect.scoring import FaultFinder
 from beetsplug.tagverify.detect.sources import Sources
+from beetsplug.tagverify.detect.sources.base import (
+    INTERCEPT,
+    WEIGHTS_FILE,
+    by_decision,
+    feature_matrix,
+    shipped_weights,
+)
 from beetsplug.tagverify.detect.table import TagTable
 from beetsplug.tagverify.evaluation.planted import MIX
 from beetsplug.tagverify.knowledge.artists import Artists, Reference, shipped_references
 from beetsplug.tagverify.knowledge.references import read_reference
-from beetsplug.tagverify.ragged import Floats, totals
 from beetsplug.tagverify.suggest.predictor import TagPredictor
 
 from .datasets import catalog_of, read_rows, read_tracks
@@ -65,7 +71,7 @@ def prior_of(model: str, names: Sequence[str], penalty: float) -> tuple[Floats, 
 
 
 def planted_examples(model: str, sources: Sources, field: int) -> Iterable[Examples]:
-    training = TrainingSet(sources, field, list(shipped_weights()[model]))
+    training = PlantedSample(sources, field, list(shipped_weights()[model]))
     albums = len(np.unique(training.album_of))
     weight, size = min(1, ALBUMS_A_LIBRARY / albums), len(training.real)
     yield Examples(training.real, np.zeros(size, bool), np.full(size, weight))

@@ -10,7 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .datasets import Sandbox
+from demo.sandbox import Sandbox
+
 from .musicbrainz import Service, id_of, serving
 
 GENRES = ("Jazz", "Metal", "Techno", "Folk", "Reggae")

@@ -15,9 +15,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tests.samples import write_audio
+from demo.sandbox import Sandbox, Track
+from demo.synth import write_audio
 
-from .datasets import Sandbox, Track, read_tracks
+from .datasets import read_tracks
 
 RUNS = 3
 OLD, NEW = "Chamber Pop", "Baroque Pop"

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 from uuid import NAMESPACE_URL, uuid5
 
-from beetsplug.tagverify.folding import words
+from beetsplug.tagverify.text import words
 
 TOKEN = re.compile(r' *(?:([()]|OR(?= )|AND(?= ))|(\w+):(?:"((?:[^"\\]|\\.)*)"|([0-9a-f-]{36})))')
 LONGEST_PATH, DEEPEST = 4096, 500

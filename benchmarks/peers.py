@@ -10,15 +10,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
+from beetsplug.tagverify.arrays import Floats
 from beetsplug.tagverify.catalog import FOLDS, Catalog
+from beetsplug.tagverify.config import PaperSettings
 from beetsplug.tagverify.detect.sparse import entry_rows, one_per_row
 from beetsplug.tagverify.detect.statistics import ArtistCounts
 from beetsplug.tagverify.detect.table import TagTable
 from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.knowledge.artists import Artists
-from beetsplug.tagverify.papers.method import Unweighted
-from beetsplug.tagverify.ragged import Floats
-from beetsplug.tagverify.settings import PaperSettings
+from beetsplug.tagverify.papers.method import PaperMethod
 
 
 def paper(catalog: Catalog, field: str) -> Iterator[Floats]:
@@ -26,7 +26,7 @@ def paper(catalog: Catalog, field: str) -> Iterator[Floats]:
     yield np.zeros(len(catalog))
     for support, confidence in product((0.05, 0.005), (0.2, 0.5)):
         with suppress(UserError):
-            yield Unweighted.learn(catalog, PaperSettings(support, confidence)).judge(catalog).scores
+            yield PaperMethod.learn(catalog, PaperSettings(support, confidence)).judge(catalog).scores
 
 
 def artist_majority(catalog: Catalog, field: str) -> Iterator[Floats]:

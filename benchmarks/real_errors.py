@@ -21,13 +21,13 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from beetsplug.tagverify.knowledge.artists import Artists, shipped_references
+from beetsplug.tagverify.knowledge.artists import Artists, main_artist, shipped_references
 from beetsplug.tagverify.knowledge.genres import SEPARATOR, known_genres
-from beetsplug.tagverify.knowledge.names import main_artist
 from beetsplug.tagverify.knowledge.references import read_reference
 from beetsplug.tagverify.knowledge.references import read_rows as reference_rows
+from demo.sandbox import Sandbox, Track
 
-from .datasets import Sandbox, Track, catalog_of, read_rows, read_tracks
+from .datasets import catalog_of, read_rows, read_tracks
 from .musicbrainz import Service, serving
 from .peers import PEERS
 

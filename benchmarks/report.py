@@ -13,8 +13,10 @@ import time
 from itertools import count, islice
 from pathlib import Path
 
+from demo.sandbox import Sandbox, Track
+
 from .browser import chromium
-from .datasets import Sandbox, Track, read_tracks
+from .datasets import read_tracks
 
 TRACKS = 100_000
 

@@ -21,18 +21,19 @@ from typing import Any
 import numpy as np
 from scipy.sparse import random_array
 
+from beetsplug.tagverify.config import Settings
 from beetsplug.tagverify.detect.detector import Detector
 from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.judgement import Flag
 from beetsplug.tagverify.knowledge.artists import Artists
 from beetsplug.tagverify.library.reading import read_other_library
 from beetsplug.tagverify.papers import scoring
-from beetsplug.tagverify.papers.method import Unweighted
+from beetsplug.tagverify.papers.method import PaperMethod
 from beetsplug.tagverify.papers.mining import mine
-from beetsplug.tagverify.settings import Settings
-from beetsplug.tagverify.tags.tokens import Tokens
+from beetsplug.tagverify.tags.encoding import Tokens
+from demo.sandbox import Sandbox, Track
 
-from .datasets import Sandbox, Track, read_rows, read_tracks
+from .datasets import read_rows, read_tracks
 
 SEED = 0
 COLUMNS = {
@@ -188,7 +189,7 @@ def listeners(bench: Bench) -> None:
     print(f"{(tagged & is_form).sum()} forms with {tag_counts[tagged & is_form].mean():.1f}")
     show("Method", "Consensus pta", "pta or gta", "Forms pta", "pta or gta", "Difference (95%)", "Form scores lower")
     methods = {
-        "paper": lambda experts: Unweighted.learn(experts, settings.paper),
+        "paper": lambda experts: PaperMethod.learn(experts, settings.paper),
         "weighted": lambda experts: Detector.fit(experts, Artists([])),
     }
     for name, learn in methods.items():

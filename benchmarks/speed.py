@@ -20,9 +20,10 @@ from pathlib import Path
 
 import pexpect
 
-from tests.samples import write_audio
+from demo.sandbox import Sandbox, Track
+from demo.synth import write_audio
 
-from .datasets import Sandbox, Track, read_tracks
+from .datasets import read_tracks
 
 IMPORTED_ALBUMS, ANSWERS = 12, 200
 TIMED_BEET = """

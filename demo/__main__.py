@@ -16,8 +16,7 @@ from pathlib import Path
 
 from mediafile import MediaFile
 
-from benchmarks.datasets import Sandbox
-
+from .sandbox import Sandbox
 from .synth import write_track
 
 TRACKS = 2

@@ -6,11 +6,23 @@ from pathlib import Path
 
 import av
 import numpy as np
+from mediafile import MediaFile
 
 RATE = 22050
-CODECS = {".flac": "flac", ".mp3": "libmp3lame", ".wav": "pcm_s16le", ".m4a": "aac", ".opus": "libopus"}
 MAJOR = (0, 2, 4, 5, 7, 9, 11)
 MINOR = (0, 2, 3, 5, 7, 8, 10)
+
+CODECS = {
+    ".mp3": "libmp3lame",
+    ".flac": "flac",
+    ".ogg": "vorbis",
+    ".opus": "libopus",
+    ".m4a": "aac",
+    ".wma": "wmav2",
+    ".aiff": "pcm_s16be",
+    ".wv": "wavpack",
+    ".wav": "pcm_s16le",
+}
 
 
 class Piece:
@@ -139,3 +151,21 @@ def write_sound(path: Path, channels: np.ndarray, rate: int = RATE, codec: str |
 def write_track(path: Path, style: str, seed: int, seconds: float = 8) -> Path:
     """An untagged file in the format that its name ends with: .flac, .mp3, .m4a or .wav."""
     return write_sound(path, synthesize(style, seed, seconds))
+
+
+def write_audio(path, seconds=0.3, **tags):
+    """A real file with a tone, in the format that its name ends with, tagged by mediafile's field names."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rate = 48000
+    tone = (0.3 * np.sin(2 * np.pi * 440 * np.arange(int(seconds * rate)) / rate)).astype(np.float32)
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream(CODECS[path.suffix], rate, {"strict": "experimental"}, layout="stereo")
+        stream.codec_context.bit_rate = 96000
+        frame = av.AudioFrame.from_ndarray(np.stack([tone, tone]), format="fltp", layout="stereo")
+        frame.sample_rate = rate
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    if tags:
+        media = MediaFile(path)
+        media.update(tags)
+        media.save()
+    return path

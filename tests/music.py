@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from beetsplug.tagverify.audio import RATE
-from benchmarks.datasets import Sandbox
+from demo.sandbox import Sandbox
 from demo.synth import synthesize, write_sound
 
 MOODS = {"Techno": "Energetic", "Metal": "Energetic", "Folk": "Calm"}

@@ -1,39 +1,34 @@
-"""Tracks and audio files for tests to put in a library."""
+"""Tracks, albums of real files and a spying plugin, for tests to put in a library."""
 
-import av
-import numpy as np
 from mediafile import MediaFile
 
-CODECS = {
-    ".mp3": "libmp3lame",
-    ".flac": "flac",
-    ".ogg": "vorbis",
-    ".opus": "libopus",
-    ".m4a": "aac",
-    ".wma": "wmav2",
-    ".aiff": "pcm_s16be",
-    ".wv": "wavpack",
-    ".wav": "pcm_s16le",
-}
+from demo.synth import write_audio
+
 GENRES = ("Jazz", "Metal", "Techno", "Folk", "Reggae", "Classical")
 
+DELIMITER = "\\␀"
+# A plugin that logs beets' events, and can send its own process a signal at the third of one kind.
+SPY = """
+import os, signal
+from beets.plugins import BeetsPlugin
 
-def write_audio(path, seconds=0.3, **tags):
-    """A real file with a tone, in the format that its name ends with, tagged by mediafile's field names."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    rate = 48000
-    tone = (0.3 * np.sin(2 * np.pi * 440 * np.arange(int(seconds * rate)) / rate)).astype(np.float32)
-    with av.open(str(path), "w") as file:
-        stream = file.add_stream(CODECS[path.suffix], rate, {"strict": "experimental"}, layout="stereo")
-        stream.codec_context.bit_rate = 96000
-        frame = av.AudioFrame.from_ndarray(np.stack([tone, tone]), format="fltp", layout="stereo")
-        frame.sample_rate = rate
-        file.mux([*stream.encode(frame), *stream.encode(None)])
-    if tags:
-        media = MediaFile(path)
-        media.update(tags)
-        media.save()
-    return path
+class Spy(BeetsPlugin):
+    def __init__(self):
+        super().__init__("spy")
+        self.seen = []
+        # A process started in the background inherits an order to ignore Ctrl-C.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for event in ("write", "after_write", "database_change", "before_item_moved", "item_moved"):
+            self.register_listener(event, lambda event=event, **given: self.hear(event, given))
+
+    def hear(self, event, given):
+        model = given.get("model") or given["item"]
+        with open(os.path.join(os.environ["BEETSDIR"], "events"), "a") as log:
+            print(event, type(model).__name__, *model.genres, file=log)
+        self.seen.append(event)
+        if self.config["event"].get() == event and self.seen.count(event) == 3:
+            os.kill(os.getpid(), self.config["signal"].get(int))
+"""
 
 
 def album(artist, title, *genres, tracks=3, **fields):
@@ -49,3 +44,42 @@ def tidy_tracks(artists=3, albums=4, tracks=3):
         for n in range(1, albums + 1)
         for track in album(f"{genre} Band {a}", f"{genre} {a}.{n}", genre, tracks=tracks)
     ]
+
+
+def import_album(beet, genres, suffix=".flac", seconds=0.1, flags="-ACW"):
+    """Imports, in place, one file for each genre, and gives their paths."""
+    paths = [
+        write_audio(
+            beet.home / "in" / f"{n}{suffix}",
+            seconds,
+            genres=[genre],
+            title=f"T{n}",
+            track=n,
+            artist="A",
+            album="B",
+        )
+        for n, genre in enumerate(genres, 1)
+    ]
+    (beet.home / "music").mkdir()
+    beet.run("import", flags, beet.home / "in")
+    return paths
+
+
+def spy(beet, event=None, signal=0):
+    """Gives the file that the events go to."""
+    (beet.home / "plugins").mkdir(exist_ok=True)
+    (beet.home / "plugins" / "spy.py").write_text(SPY)
+    beet.configure(
+        plugins=["tagverify", "spy"],
+        pluginpath=[str(beet.home / "plugins")],
+        spy={"event": event, "signal": int(signal)},
+    )
+    return beet.home / "events"
+
+
+def stored(beet):
+    return [text.replace(DELIMITER, "; ") for text in beet.field("genres").values()]
+
+
+def in_files(paths):
+    return ["; ".join(MediaFile(path).genres or []) for path in paths]

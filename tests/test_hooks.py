@@ -6,7 +6,8 @@ import sys
 import pytest
 from mediafile import MediaFile
 
-from tests.samples import album, tidy_tracks, write_audio
+from demo.synth import write_audio
+from tests.samples import album, tidy_tracks
 
 WARNING = "Jazz Band 1 - Odd One: pta, Metalcore: 4 of this artist's 4 other albums are Jazz"
 QUIET = ("-y", "-W", "-M")

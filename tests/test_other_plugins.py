@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.samples import album, tidy_tracks, write_audio
+from demo.synth import write_audio
+from tests.samples import album, tidy_tracks
 
 # Answers pylast's requests in place of Last.fm: every album is Techno.
 LAST_FM = """

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mediafile import MediaFile
 
-from tests.mending import stored
-from tests.samples import album, write_audio
+from demo.synth import write_audio
+from tests.samples import album, stored
 
 
 def restore(name, database):

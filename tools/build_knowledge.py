@@ -19,11 +19,11 @@ import numpy as np
 import yaml
 from mutagen.id3 import TCON
 
-from beetsplug.tagverify.folding import fold, words
+from beetsplug.tagverify.arrays import Floats
 from beetsplug.tagverify.knowledge import DATA
+from beetsplug.tagverify.knowledge.artists import NOBODY, name_key
 from beetsplug.tagverify.knowledge.genres import SEPARATOR, Genre, Genres, normalised
-from beetsplug.tagverify.knowledge.names import NOBODY, name_key
-from beetsplug.tagverify.ragged import Floats
+from beetsplug.tagverify.text import fold, words
 
 TOOLS = Path(__file__).parent
 KINDS = ("style", "occasion")

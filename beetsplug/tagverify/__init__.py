@@ -1,4 +1,4 @@
-"""Finds wrong genres and moods, says why, mends them safely, and fills the gaps from the sound.
+"""Finds wrong genres and moods, says why, mends them safely, and fills the gaps.
 
 Every `beet` command imports this module, so it imports nothing heavy.
 """
@@ -10,27 +10,26 @@ from dataclasses import asdict
 from functools import cache
 from typing import cast
 
-from beets import config
 from beets.plugins import BeetsPlugin, find_plugins
 
 from .commands import COMMANDS, Command
+from .config import Settings, parse_settings
 from .hooks import Hooks
-from .library import queries
-from .settings import Settings
+from .library import fields
 
 
 class TagVerifyPlugin(BeetsPlugin):
-    item_types = queries.ITEM_TYPES
-    album_types = queries.ALBUM_TYPES
-    item_queries = queries.ITEM_QUERIES
-    album_queries = queries.ALBUM_QUERIES
+    item_types = fields.ITEM_TYPES
+    album_types = fields.ALBUM_TYPES
+    item_queries = fields.ITEM_QUERIES
+    album_queries = fields.ALBUM_QUERIES
 
     def __init__(self) -> None:
         super().__init__("tagverify")
         # Through JSON, as `beet config` cannot print tuples.
         self.config.add(json.loads(json.dumps(asdict(Settings()))))
-        self.settings = cache(read_settings)
-        queries.extend_album_queries()
+        self.settings = cache(self.read_settings)
+        fields.extend_album_queries()
         hooks = Hooks(self.settings, self._log)
         self.early_import_stages = [hooks.import_stage]
         self.import_stages = [hooks.tidy_stage]
@@ -51,12 +50,7 @@ class TagVerifyPlugin(BeetsPlugin):
     def commands(self) -> list[Command]:
         return [Command(name, self.settings) for name in COMMANDS]
 
-
-def read_settings() -> Settings:
-    """Not read at load, where a mistake in them would cost the user the whole plugin."""
-    *layers, _defaults = (values for values, _ in config["tagverify"].resolve())
-    if not layers:
-        return Settings()
-    from .configuration import parse_settings
-
-    return parse_settings(*layers)
+    def read_settings(self) -> Settings:
+        """Not read at load, where a mistake in them would cost the user the whole plugin."""
+        *layers, _defaults = (values for values, _ in self.config.resolve())
+        return parse_settings(*layers)

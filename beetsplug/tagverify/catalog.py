@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from .ragged import Ints, Mask, find
+from .arrays import Ints, Mask, find
 
 FOLDS = 10
 

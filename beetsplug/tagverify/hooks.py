@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 from beets.library import Item
 
+from .config import Settings
 from .errors import UserError
 from .library.fields import VERDICT_FIELDS
 from .library.watching import Watcher
-from .settings import Settings
 from .tags import MOOD
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from beets.logging import BeetsLogger
 
     from .edit.changes import Change
-    from .edit.imports import ImportTidier
+    from .edit.remembered import ImportTidier
     from .judgement import Judgement
-    from .library.checking import Checker
+    from .library.models import Checker
     from .suggest.autotag import AutoTagger
 
 
@@ -62,7 +62,7 @@ class Hooks:
         """The library's count of writes when it was opened."""
 
     def warn(self, line: str) -> None:
-        from .commands.ticker import ticker
+        from .commands.output import ticker
         from .text import printable
 
         ticker.stop()
@@ -104,8 +104,7 @@ class Hooks:
 
     @cached_property
     def checker(self) -> Checker:
-        from .library.checking import Checker
-        from .library.models import load_model
+        from .library.models import Checker, load_model
 
         return Checker(self.lib, self.settings(), load_model(self.lib, self.settings()))
 
@@ -120,7 +119,7 @@ class Hooks:
     def tidier(self) -> ImportTidier:
         from beets.ui import should_write
 
-        from .edit.imports import ImportTidier
+        from .edit.remembered import ImportTidier
 
         return ImportTidier(self.lib, self.settings().fields, should_write(), lambda skip: self.warn(str(skip)))
 
@@ -226,7 +225,7 @@ class Hooks:
         if changed or left:
             import numpy as np
 
-            from .commands.ticker import ticker
+            from .commands.output import ticker
 
             ticker.start("tagverify: judging the changed tracks")
             try:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .ragged import Floats, Ints, Mask, find
+from .arrays import Floats, Ints, Mask, find
 
 STRONGEST_RULES = 60
 

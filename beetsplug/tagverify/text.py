@@ -1,12 +1,36 @@
-"""Wording that every layer shares."""
+"""Text: what makes two spellings one tag, and wording that every layer shares."""
 
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+# Only Latin letters lose their marks: in other scripts a mark makes another letter.
+LATIN_MARKS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+ASCII_WORD = re.compile("[a-z0-9]+")
 
 # Controls, line breaks, direction overrides, and the surrogates that stand for undecodable bytes.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def words(value: str) -> list[str]:
+    """The words of a value, without case, accents or punctuation. `&`, `and` and `'n'` all give `n`."""
+    if value.isascii():
+        found = ASCII_WORD.findall(value.lower().replace("&", " n "))
+    else:
+        text = LATIN_MARKS.sub("", unicodedata.normalize("NFKD", value).casefold()).translate(PLAIN_LETTERS)
+        text = unicodedata.normalize("NFC", text.replace("&", " n "))
+        found = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text).split()
+    return ["n" if word == "and" else word for word in found]
+
+
+@lru_cache(maxsize=1 << 16)
+def fold(value: str) -> str:
+    """The key by which values are compared. One of punctuation alone, such as `???`, is its own key."""
+    return "".join(words(value)) or value.strip()
 
 
 def printable(text: str) -> str:

@@ -14,9 +14,8 @@ from mediafile import Image, MediaFile
 
 from beetsplug.tagverify.audio import RATE, Unusable
 from beetsplug.tagverify.audio.decoding import read_excerpts
-from demo.synth import write_sound
+from demo.synth import CODECS, write_audio, write_sound
 from tests.music import noise, piece, tone
-from tests.samples import CODECS, write_audio
 
 
 def read(path):

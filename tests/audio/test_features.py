@@ -11,7 +11,7 @@ from beetsplug.tagverify.audio.cold_start import is_not_music, signs_in_rich
 from beetsplug.tagverify.audio.decoding import LEAST_SECONDS, read_excerpts
 from beetsplug.tagverify.audio.features import Frames, algorithm, cosine_basis, each_frame, mel_parameters
 from beetsplug.tagverify.audio.workers import SETS, compute_features
-from beetsplug.tagverify.configuration import FEATURE_SETS, FRAME_SIZES
+from beetsplug.tagverify.config import FEATURE_SETS, FRAME_SIZES
 from demo.synth import STYLES, synthesize, write_sound
 from tests.music import noise, speech, tone
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from beetsplug.tagverify.audio.model import LEAST_ARTISTS, LEAST_TRACKS, SoundModel, learn_sound, learnable_tags
-from beetsplug.tagverify.classifiers import NAMES
+from beetsplug.tagverify.papers.classifiers import NAMES
 from tests.music import clusters
 
 

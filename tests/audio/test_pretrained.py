@@ -20,7 +20,7 @@ from beetsplug.tagverify.audio.cache import FILE_NAME
 from beetsplug.tagverify.audio.cold_start import Translation, genre_probabilities
 from beetsplug.tagverify.audio.network import CHECKPOINTS, TAGS, load_networks, patch_of
 from beetsplug.tagverify.commands.analyze import MODEL_HINT
-from benchmarks.datasets import Sandbox
+from demo.sandbox import Sandbox
 from demo.synth import synthesize, write_sound
 from tests.music import copy_piece, fill_with_analysed_music, noise, piece, speech
 from tools.check_platforms import requirements

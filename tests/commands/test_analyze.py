@@ -14,10 +14,10 @@ from beets.library import Library
 from beetsplug.tagverify.audio import RATE
 from beetsplug.tagverify.audio.cache import FILE_NAME, Recipe
 from beetsplug.tagverify.audio.workers import Pool
+from beetsplug.tagverify.config import AudioSettings
 from beetsplug.tagverify.library.audio_analysis import Analyser
 from beetsplug.tagverify.library.audio_features import cached_features, features_version, recipe_of
 from beetsplug.tagverify.library.cache import cache_folder
-from beetsplug.tagverify.settings import AudioSettings
 from demo.synth import synthesize, write_sound
 from tests.audio.jobs import extract_or_crash
 from tests.music import copy_piece, noise, piece, tagged_tracks

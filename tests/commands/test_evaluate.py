@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from benchmarks.datasets import Sandbox
+from demo.sandbox import Sandbox
 from tests.music import fill_with_analysed_music
 from tests.samples import album, tidy_tracks
 

@@ -4,9 +4,9 @@ import shutil
 import pexpect
 import pytest
 
-from beetsplug.tagverify.classifiers import NAMES
-from beetsplug.tagverify.evaluation.measures import MEASURES
-from benchmarks.datasets import Sandbox
+from beetsplug.tagverify.papers.classifiers import NAMES
+from beetsplug.tagverify.papers.measures import MEASURES
+from demo.sandbox import Sandbox
 from demo.synth import write_track
 
 STYLES = ("Techno", "Metal", "Classical")

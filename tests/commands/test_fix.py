@@ -5,8 +5,8 @@ import mutagen
 import pytest
 from mediafile import MediaFile
 
-from tests.mending import import_album, in_files, spy, stored
-from tests.samples import GENRES, album, tidy_tracks, write_audio
+from demo.synth import write_audio
+from tests.samples import GENRES, album, import_album, in_files, spy, stored, tidy_tracks
 
 MERGE = ("tagfix", "--yes", "--merge", "Rock=Pop")
 

@@ -9,8 +9,7 @@ import pexpect
 import pytest
 
 from beetsplug.tagverify.review.questions import Finding, Step, without_swaps
-from tests.mending import import_album, in_files, stored
-from tests.samples import album, tidy_tracks
+from tests.samples import album, import_album, in_files, stored, tidy_tracks
 
 FAMOUS = {"Bob Marley": "Reggae", "Slayer": "Metal", "Kraftwerk": "Electronic", "Maria Callas": "Classical"}
 

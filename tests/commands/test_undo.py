@@ -7,8 +7,7 @@ import subprocess
 import pytest
 from mediafile import MediaFile
 
-from tests.mending import import_album, in_files, spy, stored
-from tests.samples import album
+from tests.samples import album, import_album, in_files, spy, stored
 
 MERGE = ("tagfix", "--yes", "--merge", "Rock=Pop")
 

@@ -8,12 +8,13 @@ from contextlib import closing
 import pytest
 from beets.library import Item, Library
 
+from beetsplug.tagverify.config import Settings
 from beetsplug.tagverify.judgement import Flag
 from beetsplug.tagverify.library.reading import read_other_library
 from beetsplug.tagverify.library.verifying import verify
-from beetsplug.tagverify.settings import Settings
-from benchmarks.datasets import Sandbox
-from tests.samples import album, tidy_tracks, write_audio
+from demo.sandbox import Sandbox
+from demo.synth import write_audio
+from tests.samples import album, tidy_tracks
 
 WHY = "Metalcore: 4 of this artist's 4 other albums are Jazz"
 

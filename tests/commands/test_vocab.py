@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.mending import in_files, stored
-from tests.samples import album, write_audio
+from demo.synth import write_audio
+from tests.samples import album, in_files, stored
 
 # A stand-in for lastgenre, whose import stage sets the genres.
 SETTER = """

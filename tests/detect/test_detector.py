@@ -4,15 +4,15 @@ import re
 import numpy as np
 import pytest
 
+from beetsplug.tagverify.config import Settings
 from beetsplug.tagverify.detect.context import Context
 from beetsplug.tagverify.detect.detector import Detector
 from beetsplug.tagverify.detect.planting import Kind
 from beetsplug.tagverify.detect.table import TagTable
-from beetsplug.tagverify.evaluation.planted import album_verdicts, spoil
+from beetsplug.tagverify.evaluation.planted import album_verdicts, plant_errors
 from beetsplug.tagverify.judgement import Flag
 from beetsplug.tagverify.knowledge.artists import Artists, shipped_references
 from beetsplug.tagverify.library.reading import read_other_library
-from beetsplug.tagverify.settings import Settings
 from tests.samples import GENRES, album, tidy_tracks
 
 ARTISTS = Artists(shipped_references())
@@ -181,7 +181,7 @@ def varied_tracks(rng):
 @pytest.mark.parametrize("kind", [Kind.SWAP, Kind.STRAY, Kind.EXTRA])
 def test_planted_errors_are_found_and_their_replacements_are_right(beet, kind):
     context = Context(TagTable(catalog_of(beet, varied_tracks(random.Random(1))), ARTISTS))
-    spoiled = spoil(context, np.random.default_rng(1), kinds=[kind])
+    spoiled = plant_errors(context, np.random.default_rng(1), kinds=[kind])
     judgement = Detector.fit(spoiled.catalog, ARTISTS).judge(spoiled.catalog)
     flags, _ = album_verdicts(judgement)
     wrong = np.isin(np.arange(len(flags)), list(spoiled.errors))

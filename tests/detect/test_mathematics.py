@@ -9,10 +9,9 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from beetsplug.tagverify.audio.kernel import Calibration
 from beetsplug.tagverify.catalog import FOLDS
-from beetsplug.tagverify.classifiers.calibration import Calibration
-from beetsplug.tagverify.detect.logistic import Examples, Regression
-from beetsplug.tagverify.detect.prevalence import Sample, calibrate
+from beetsplug.tagverify.detect.fitting import Examples, Regression, ScoredTags, calibrate
 from beetsplug.tagverify.detect.sources.rules import discriminants, lifts, regressions
 from beetsplug.tagverify.detect.statistics import ArtistCounts, products_by_fold, without_each_fold
 from beetsplug.tagverify.detect.table import TagTable
@@ -119,7 +118,7 @@ def test_the_prevalence_of_a_known_mixture_is_recovered(rng, prevalence):
     wrong = rng.random(size) < prevalence
     scores = rng.normal(np.where(wrong, 1, -1) * distance**2 / 2, distance)
     planted, expert = rng.normal(distance**2 / 2, distance, 6000), np.zeros(size, bool)
-    found = calibrate(planted, 6000, Sample(scores, expert, np.zeros(size), size, 0), rife=0.5)
+    found = calibrate(planted, 6000, ScoredTags(scores, expert, np.zeros(size), size, 0), rife=0.5)
     assert found.prevalence == pytest.approx(wrong.mean(), rel=0.15)
     assert found.slope == pytest.approx(1, abs=0.2)
 

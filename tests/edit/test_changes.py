@@ -13,7 +13,7 @@ from beetsplug.tagverify.edit.committing import Outcome
 from beetsplug.tagverify.edit.files import read_values
 from beetsplug.tagverify.edit.undoing import undo
 from beetsplug.tagverify.library.fields import KEPT, PREDICTED, REVIEWED, split_stored
-from tests.samples import CODECS, write_audio
+from demo.synth import CODECS, write_audio
 
 FIELDS = ("genres", "mood")
 TAGS = st.lists(st.sampled_from(["Rock", "rock", "R&B/Soul", "Forró", "同人", "Warm"]), max_size=2, unique=True)

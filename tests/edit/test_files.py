@@ -14,7 +14,7 @@ from mutagen import id3
 
 from beetsplug.tagverify.edit import file_swap
 from beetsplug.tagverify.edit.files import FileProblem, TagFile, read_values
-from tests.samples import CODECS, write_audio
+from demo.synth import CODECS, write_audio
 
 MOOD_SLOTS = {
     ".mp3": "TMOO",

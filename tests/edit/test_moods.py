@@ -7,7 +7,7 @@ from mediafile import MediaFile
 from mutagen.id3 import TMOO
 
 from beetsplug.tagverify.edit.files import read_values
-from tests.samples import CODECS, write_audio
+from demo.synth import CODECS, write_audio
 
 
 def mp3_with_mood(path, *moods):

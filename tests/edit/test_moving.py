@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
-from tests.mending import import_album, spy, stored
-from tests.samples import album, tidy_tracks, write_audio
+from demo.synth import write_audio
+from tests.samples import album, import_album, spy, stored, tidy_tracks
 
 MERGE = ("tagfix", "--yes", "--merge", "Rock=Pop")
 

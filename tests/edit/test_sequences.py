@@ -9,8 +9,8 @@ import mutagen
 import pytest
 from mediafile import MediaFile
 
-from tests.mending import spy, stored
-from tests.samples import write_audio
+from demo.synth import write_audio
+from tests.samples import spy, stored
 
 GENRES = ("Rock", "Pop", "Ska", "Dub")
 EVENTS = ("write", "after_write", "database_change", "before_item_moved", "item_moved")

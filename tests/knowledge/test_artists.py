@@ -1,7 +1,6 @@
 import pytest
 
-from beetsplug.tagverify.knowledge.artists import Artists, shipped_references
-from beetsplug.tagverify.knowledge.names import main_artist
+from beetsplug.tagverify.knowledge.artists import Artists, main_artist, shipped_references
 
 ARTISTS = Artists(shipped_references())
 

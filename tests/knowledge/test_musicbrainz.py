@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beetsplug.tagverify.knowledge import musicbrainz
+from beetsplug.tagverify.knowledge.artists import NOBODY, name_key, plain_title
 from beetsplug.tagverify.knowledge.musicbrainz import ARTIST, MusicBrainz, ServiceError, genre_votes, title_question
-from beetsplug.tagverify.knowledge.names import NOBODY, name_key, plain_title
 from benchmarks.musicbrainz import id_of, serving
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beetsplug.tagverify.errors import UserError
-from beetsplug.tagverify.knowledge.names import NOBODY, name_key
+from beetsplug.tagverify.knowledge.artists import NOBODY, name_key
 from beetsplug.tagverify.knowledge.references import parse, read_reference
 from tests.samples import album, tidy_tracks
 

@@ -3,7 +3,6 @@ import random
 import pytest
 from beets.library import Album, Item, Library, parse_query_parts
 
-from beetsplug.tagverify.library import queries
 from beetsplug.tagverify.library.selection import select
 from tests.samples import album, tidy_tracks
 
@@ -41,8 +40,8 @@ def lib(beet, monkeypatch):
     beet.add([track | {field: rng.choice(values) for field, values in fields.items()} for track in tracks])
     for number, field, value in [(1, "tagverify_expert", "1"), (2, "tagverify_expert", "1"), (3, "shelf", "Top")]:
         beet.sql("INSERT INTO album_attributes (entity_id, key, value) VALUES (?, ?, ?)", number, field, value)
-    monkeypatch.setattr(Item, "_queries", queries.ITEM_QUERIES)
-    monkeypatch.setattr(Album, "_queries", queries.ALBUM_QUERIES)
+    monkeypatch.setattr(Item, "_queries", fields.ITEM_QUERIES)
+    monkeypatch.setattr(Album, "_queries", fields.ALBUM_QUERIES)
     library = Library(beet.database)
     yield library
     library._close()

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from beets.library import Library
 
+from beetsplug.tagverify.config import Settings
 from beetsplug.tagverify.detect.detector import Detector
 from beetsplug.tagverify.library import sql, verdict_store
-from beetsplug.tagverify.library.checking import Checker
-from beetsplug.tagverify.library.expert_marks import mark, unmark
+from beetsplug.tagverify.library.models import Checker
 from beetsplug.tagverify.library.reading import read_catalog
 from beetsplug.tagverify.library.selection import select
+from beetsplug.tagverify.library.verdict_store import mark, unmark
 from beetsplug.tagverify.library.verifying import verify
-from beetsplug.tagverify.settings import Settings
 from tests.samples import album, tidy_tracks
 
 SETTINGS = Settings()

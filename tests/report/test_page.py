@@ -5,9 +5,9 @@ import shlex
 
 import pytest
 
-from beetsplug.tagverify.folding import words
+from beetsplug.tagverify.text import words
 from benchmarks.browser import CHROMIUM, chromium
-from benchmarks.datasets import Sandbox
+from demo.sandbox import Sandbox
 from tests.samples import album, tidy_tracks
 
 MARKUP = "</script><img src=x onerror=alert(1)>\"'`$(touch x) {{ 7 * 7 }}\x1b[31m"

@@ -5,9 +5,9 @@ import pytest
 from mediafile import MediaFile
 
 from beetsplug.tagverify.audio import RATE
-from demo.synth import write_sound
+from demo.synth import write_audio, write_sound
 from tests.music import copy_piece, fill_with_analysed_music, noise, speech
-from tests.samples import album, tidy_tracks, write_audio
+from tests.samples import album, tidy_tracks
 
 
 @pytest.fixture

@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 from beets.library import Library
 
+from beetsplug.tagverify.config import Settings
 from beetsplug.tagverify.library.marks import stamp
 from beetsplug.tagverify.library.reading import read_catalog
-from beetsplug.tagverify.settings import Settings
-from beetsplug.tagverify.suggest.suggester import Suggester
-from beetsplug.tagverify.suggest.training import training_tracks
+from beetsplug.tagverify.suggest.suggester import Suggester, training_tracks
 from tests.samples import GENRES, album, tidy_tracks
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -2,7 +2,7 @@ import pytest
 
 from beetsplug.tagverify.knowledge.genres import known_genres
 from beetsplug.tagverify.tags.junk import junk_reason
-from beetsplug.tagverify.tags.splitting import ID3_GENRES
+from beetsplug.tagverify.tags.values import ID3_GENRES
 
 JUNK = {
     "a web address": "http://x.example/a|WWW.EXAMPLE.ORG|tunes.example.de|[example.net]|at example.co.uk",

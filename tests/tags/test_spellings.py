@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 
 from beetsplug.tagverify.catalog import Column
 from beetsplug.tagverify.errors import UserError
-from beetsplug.tagverify.tags.merges import Merger, parse_merges
-from beetsplug.tagverify.tags.respelling import respelled
 from beetsplug.tagverify.tags.spellings import REPEATS, Spellings
+from beetsplug.tagverify.tags.values import Merger, parse_merges, respelled
 
 USUAL = [
     "Rock",

@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 
 from beetsplug.tagverify.catalog import Column
 from beetsplug.tagverify.knowledge.genres import known_genres
-from beetsplug.tagverify.tags.merges import Merges
-from beetsplug.tagverify.tags.respelling import respelled
-from beetsplug.tagverify.tags.simplifying import broader_genres
+from beetsplug.tagverify.review.simplifying import broader_genres
 from beetsplug.tagverify.tags.tidying import KINDS, GenreRules, Tidying
+from beetsplug.tagverify.tags.values import Merges, respelled
 
 
 def groups_of(lists):

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.folding import fold
 from beetsplug.tagverify.tags.typos import Typos, listed_genres
+from beetsplug.tagverify.text import fold
 
 LIBRARY = dict.fromkeys(map(fold, ["Rock", "Rap", "Dub", "J-Rock", "Funk Metal", "Vocaloid", "80s Rock", "Рок"]), 12)
 SLIPS = {

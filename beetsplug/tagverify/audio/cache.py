@@ -16,8 +16,8 @@ from uuid import uuid4
 
 import numpy as np
 
+from ..arrays import Floats, Ints
 from ..errors import UserError
-from ..ragged import Floats, Ints
 
 # Raise it with any change to decoding or to a feature set, so that cached features are not mixed with new.
 FEATURES_VERSION = 2

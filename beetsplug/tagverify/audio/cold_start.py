@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..classifiers.calibration import logistic, logit
-from ..folding import fold, words
+from ..arrays import Floats, Mask, logistic, logit
 from ..knowledge.genres import known_genres
-from ..ragged import Floats, Mask
 from ..tags import GENRES, MOOD
-from ..tags.tokens import Token
+from ..tags.encoding import Token
+from ..text import fold, words
 from .network import TAGS
 
 # The votes of the networks' tags for each genre, set by hand from what the tags mean. A genre with many synonyms among

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import av
 import numpy as np
 
-from ..ragged import Floats
+from ..arrays import Floats
 from . import RATE, Unusable
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..ragged import Floats
+from ..arrays import Floats
 from . import RATE
 
 # Above this, resamplers and codecs differ more than music does.

@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..classifiers.base import MOST_TAGS, MOST_TRACKS
-from ..classifiers.calibration import Calibration
-from ..classifiers.kernel import Ridge, Space, artist_votes, sample
-from ..classifiers.refits import Refits
-from ..ragged import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask
+from ..papers.classifiers.base import MOST_TAGS, MOST_TRACKS
+from .kernel import Calibration, Refits, Ridge, Space, artist_votes, sample
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -33,7 +31,7 @@ USUAL_PULLS = 0.9
 
 
 @dataclass(frozen=True)
-class Examples:
+class AudioExamples:
     rows: Ints
     """Which of the tracks on offer these are."""
     tags: Ints
@@ -43,14 +41,14 @@ class Examples:
     votes: Floats
 
 
-def choose_examples(labels: csr_array, artists: Ints, expert: Mask, most: int = MOST_EXAMPLES) -> Examples:
+def choose_examples(labels: csr_array, artists: Ints, expert: Mask, most: int = MOST_EXAMPLES) -> AudioExamples:
     """A sample of the tagged tracks that favours experts and spreads over artists, and its commonest tags."""
     tagged = np.flatnonzero(np.diff(labels.indptr))
     trust = np.where(expert | ~expert[tagged].any(), 1, UNMARKED_VOTE)
     rows = tagged[sample(artist_votes(artists[tagged]) * trust[tagged], most)]
     held = labels[rows]
     tags = learnable_tags(held, artists[rows])
-    return Examples(rows, tags, held[:, tags].toarray() > 0, artist_votes(artists[rows]) * trust[rows])
+    return AudioExamples(rows, tags, held[:, tags].toarray() > 0, artist_votes(artists[rows]) * trust[rows])
 
 
 def learnable_tags(labels: csr_array, artists: Ints) -> Ints:
@@ -77,7 +75,7 @@ class Pooling(NamedTuple):
     """The longest way that counts, so that a track quite unlike its group is judged on its own."""
 
     @classmethod
-    def fit(cls, scores: Floats, groups: Ints, examples: Examples) -> Pooling:
+    def fit(cls, scores: Floats, groups: Ints, examples: AudioExamples) -> Pooling:
         lengths = np.linalg.norm(pulls(scores, groups), axis=1)
         limit = float(np.quantile(lengths[lengths > 0], USUAL_PULLS)) if lengths.any() else 0.0
         whole = cls(1, limit)(scores, groups) - scores
@@ -99,7 +97,7 @@ def pulls(scores: Floats, groups: Ints) -> Floats:
     return ways
 
 
-def explained(scores: Floats, examples: Examples) -> float:
+def explained(scores: Floats, examples: AudioExamples) -> float:
     """How much of the labels' variance a rising straight line through each tag's scores accounts for."""
     votes = examples.votes
     centred = scores - votes @ scores / votes.sum()

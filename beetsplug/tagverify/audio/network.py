@@ -19,8 +19,8 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..arrays import Floats
 from ..errors import UserError
-from ..ragged import Floats
 from . import RATE as EXCERPT_RATE
 
 CREDIT = "musicnn, by Jordi Pons and Xavier Serra of the Music Technology Group, Barcelona (ISC licence)"

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..classifiers.kernel import artist_votes, sample
-from ..ragged import Floats, Ints, Mask, batches
+from ..arrays import Floats, Ints, Mask, batches
 from ..tags import GENRES, MOOD
 from .cache import NETWORK, SPEECH
 from .cold_start import genre_probabilities, is_not_music, mood_probabilities, signs_in_rich
+from .kernel import artist_votes, sample
 from .model import MOST_EXAMPLES, SoundModel, learn_sound, pulls
 from .network import TAGS
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from ..catalog import Catalog
-    from ..tags.tokens import Token
+    from ..tags.encoding import Token
 
 TRACKS_AT_ONCE = 8192
 ENOUGH_TRACKS = 0.9

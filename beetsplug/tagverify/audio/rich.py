@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..ragged import Floats
+from ..arrays import Floats
 from . import RATE
 from .features import (
     HIGHEST_HZ,

@@ -23,8 +23,8 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from ..arrays import Floats
 from ..errors import UserError
-from ..ragged import Floats
 from . import Unusable
 from .cache import NETWORK, SPEECH, Recipe, Store
 from .features import Sound, beat, spectral, timbral

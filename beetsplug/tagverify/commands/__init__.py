@@ -20,7 +20,7 @@ from ..errors import UserError
 if TYPE_CHECKING:
     from beets.library import Library
 
-    from ..settings import Settings
+    from ..config import Settings
 
 COMMANDS = {
     "tagverify": ("verify", "find wrong genres and moods, and say why"),
@@ -70,7 +70,7 @@ class Command(ui.Subcommand):
 
     def run(self, lib: Library, opts: optparse.Values, args: list[str]) -> None:
         from ..text import printable
-        from .ticker import ticker
+        from .output import ticker
 
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         status = 1

@@ -26,8 +26,7 @@ from ..errors import UserError
 from ..library.audio_analysis import DOWNLOAD, Analyser, Analysis, Setup, model_folder
 from ..library.selection import select
 from ..text import plural, printable
-from .output import print_json, progress, reporting_skips, say, warn
-from .ticker import ticker
+from .output import print_json, progress, reporting_skips, say, ticker, warn
 
 if TYPE_CHECKING:
     from optparse import Values
@@ -36,8 +35,8 @@ if TYPE_CHECKING:
     from beets.library import Library
     from beets.ui import CommonOptionsParser
 
-    from ..ragged import Ints
-    from ..settings import AudioSettings, Settings
+    from ..arrays import Ints
+    from ..config import AudioSettings, Settings
 
 USAGE = "beet taganalyze [options] [QUERY]"
 MODEL_HINT = f"{DOWNLOAD} fetches a pretrained model (29 MB), which knows genres and moods with no examples."

@@ -10,20 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..catalog import Catalog
+from ..config import Settings
 from ..errors import UserError
-from ..evaluation import simulations, transactions
-from ..evaluation.simulations import RATES, Grid, Series, Split
-from ..folding import fold
 from ..judgement import Flag
-from ..library.reading import read_catalog, read_other_library
+from ..library.reading import read_catalog, read_other_library, require_tags
 from ..library.selection import select
-from ..library.verifying import require_tags
-from ..settings import Settings
+from ..papers import simulations
+from ..papers.simulations import RATES, Grid, Series, Split
 from ..tags import GENRES
-from ..tags.merges import parse_merges
-from ..tags.tokens import Tokens
-from ..tags.vocabulary import keys_of
-from ..text import plural
+from ..tags.encoding import Tokens
+from ..tags.values import keys_of, parse_merges
+from ..text import fold, plural
 from .output import print_json, progress, say
 
 if TYPE_CHECKING:
@@ -49,7 +46,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
     if args and not len(catalog):
         raise UserError(f"no track matches {' '.join(args)}")
     require_tags(catalog)
-    splits = splits_for(transactions.unpredicted(catalog), settings, opts)
+    splits = splits_for(simulations.unpredicted(catalog), settings, opts)
     grid = Grid(settings.paper)
     steps = progress(simulations.sweep(splits, grid), len(splits) * len(grid.supports), "Simulating")
     results = simulations.averaged(splits, steps)
@@ -58,21 +55,21 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
     else:
         say(TITLES[opts.simulation], *summary(opts.simulation, grid, results, splits))
     if opts.plot:
-        from ..report.simulation_plot import simulation_figure
+        from ..report.plots import simulation_figure
 
         simulation_figure(TITLES[opts.simulation], grid, results).savefig(opts.plot)
 
 
 def splits_for(catalog: Catalog, settings: Settings, opts: Values) -> list[Split]:
     if opts.experts_from is not None:
-        other = transactions.unpredicted(read_other_library(opts.experts_from, settings))
-        return simulations.across(*transactions.side_by_side(other, catalog))
+        other = simulations.unpredicted(read_other_library(opts.experts_from, settings))
+        return simulations.across(*simulations.side_by_side(other, catalog))
     tokens = Tokens.of(catalog)
     if opts.simulation == "3":
         merges = parse_merges(opts.merge or ())
         require_known(merges, tokens)
-        after = transactions.merged(catalog, merges)
-        return simulations.adjusted(transactions.as_typed(catalog), after, opts.seed)
+        after = simulations.merged(catalog, merges)
+        return simulations.adjusted(simulations.as_typed(catalog), after, opts.seed)
     return (simulations.halves if opts.simulation == "1" else simulations.whole)(tokens.tracks, opts.seed)
 
 

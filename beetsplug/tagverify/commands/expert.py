@@ -14,11 +14,10 @@ import numpy as np
 from ..detect.coverage import coverage, suggest_experts
 from ..detect.detector import Detector
 from ..errors import UserError
-from ..library.expert_marks import mark, unmark
-from ..library.models import sound_of
+from ..library.models import audio_of, current_method
 from ..library.reading import read_catalog
 from ..library.selection import select
-from ..library.verifying import current_method
+from ..library.verdict_store import mark, unmark
 from ..text import album_query, plural, printable
 from .output import print_json, say, table
 from .verdict_list import SHOWN_ALBUMS, doubt_lines, doubt_row
@@ -27,11 +26,11 @@ if TYPE_CHECKING:
     from beets.library import Library
     from beets.ui import CommonOptionsParser
 
+    from ..arrays import Ints
     from ..catalog import Catalog
+    from ..config import Settings
     from ..detect.table import TagTable
     from ..judgement import Judgement
-    from ..ragged import Ints
-    from ..settings import Settings
 
 USAGE = "%prog [options] [QUERY]"
 SHOWN_TAGS = 5
@@ -89,7 +88,7 @@ def examine(lib: Library, settings: Settings, catalog: Catalog, trust_experts: b
     settings = replace(settings, method="weighted")
     method = current_method(lib, settings, catalog)
     assert isinstance(method, Detector)
-    audio = sound_of(lib, settings, catalog)
+    audio = audio_of(lib, settings, catalog)
     return method.sources_for(catalog, audio).table, method.judge(catalog, audio, trust_experts=trust_experts)
 
 

@@ -21,6 +21,7 @@ from textwrap import fill
 from beets import ui
 from beets.library import Library
 
+from ..config import Settings
 from ..edit.changes import TagEditor
 from ..edit.committing import finish_interrupted
 from ..edit.rows import holds_text
@@ -29,16 +30,12 @@ from ..library.selection import select
 from ..review.finder import Finder
 from ..review.questions import Finding, Question, Step, questions_of
 from ..review.session import Review
-from ..settings import Settings
 from ..tags import GENRES, MOOD
-from ..tags.merges import Merger, parse_merges
-from ..tags.respelling import Values, distinct, identity
+from ..tags.values import Merger, Values, distinct, identity, parse_merges
 from ..text import listed, plural, printable
-from .fix_prompt import STEPS, Prompt, noun, question_lines
-from .mending import moods_left, shown, summary
+from .fix_prompt import STEPS, Prompt, question_lines
 from .options import add_move_options, chosen_fields, command_line
-from .output import progress, reporting_skips, say
-from .ticker import ticker
+from .output import moods_left, noun, progress, reporting_skips, say, shown, summary, ticker
 
 USAGE = "%prog [options] [QUERY]"
 MOST_NAMED = 8

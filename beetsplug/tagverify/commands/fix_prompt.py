@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import re
+import shlex
+import shutil
+import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import TYPE_CHECKING
 
-from beets import ui
+from beets import config, ui
+from beets.util import open_anything
 from beets.util.color import colorize
 
 from ..edit.rows import holds_text
@@ -15,14 +20,13 @@ from ..errors import UserError
 from ..review.questions import Finding, Question, Step
 from ..review.session import Review, without
 from ..tags import GENRES
-from ..tags.merges import typed_tags
-from ..tags.respelling import Values
 from ..tags.spellings import REPEATS
+from ..tags.values import Values, typed_tags
 from ..text import plural, printable
-from .mending import diff, shown
-from .output import say, warn
-from .player import Player
-from .ticker import ticker
+from .output import diff, noun, say, shown, ticker, warn
+
+if TYPE_CHECKING:
+    from beets.library import Library
 
 MOST_LINES, MOST_NAMES, MOST_TYPED = 12, 4, 5
 REMOVE = ("-",)
@@ -46,9 +50,11 @@ STEPS = {
     Step.GAPS: "empty tracks",
 }
 
-
-def noun(field: str) -> str:
-    return "genre" if field == GENRES else field
+SECONDS = 20
+PLAYERS = (
+    "mpv --no-video --really-quiet --start={start} --length={seconds}",
+    "ffplay -nodisp -autoexit -loglevel quiet -ss {start} -t {seconds}",
+)
 
 
 def tracks_of(findings: Sequence[Finding]) -> str:
@@ -261,3 +267,40 @@ def ask_tags(prompt: str) -> Values:
             return typed_tags(text)
         except UserError as error:
             warn(str(error))
+
+
+class Player:
+    def __init__(self, lib: Library) -> None:
+        self.lib = lib
+        self.playing: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def play(self, id_: int) -> None:
+        """From a third of the way in. Without mpv or ffplay, the whole track goes to the user's own player."""
+        self.stop()
+        item = self.lib.get_item(id_)
+        if item is None or not item.filepath.is_file():
+            warn(f"cannot play {item.filepath if item else f'track {id_}'}: the file is missing")
+            return
+        found = next((player for player in PLAYERS if shutil.which(player.split()[0])), "")
+        own = config["play"]["command"].get() if config["play"]["command"].exists() else None
+        command = found.format(start=int(item.length / 3), seconds=SECONDS) or own or open_anything()
+        try:
+            quiet = subprocess.DEVNULL
+            words = [word for word in shlex.split(command) if word not in ("$args", "$playlist")]
+            self.playing = subprocess.Popen([*words, item.filepath], stdin=quiet, stdout=quiet, stderr=quiet)
+        except (OSError, ValueError) as error:
+            warn(f"cannot play with {command}: {error}. Install mpv or ffplay, or set play.command.")
+        else:
+            say(printable(f"Playing {item.artist} - {item.title}"))
+
+    def stop(self) -> None:
+        if self.playing:
+            self.playing.terminate()
+            self.playing.wait()
+            self.playing = None

@@ -19,23 +19,21 @@ import requests
 from beetsplug._utils.musicbrainz import MusicBrainzAPI
 from beetsplug._utils.requests import RateLimitAdapter
 
+from ..arrays import distinct_rows
 from ..catalog import Artist, Catalog
 from ..errors import UserError
 from ..judgement import Flag
-from ..knowledge.artists import album_key, name_parts
+from ..knowledge.artists import album_key, is_one_word, musicbrainz_id, name_key, name_parts, title_key
 from ..knowledge.musicbrainz import Entity, Found, MusicBrainz, ServiceError, title_question
-from ..knowledge.names import is_one_word, musicbrainz_id, name_key, title_key
 from ..library.lookups import ALBUMS, ARTISTS, GROUPS, NAMES, RUNS, TITLES, Lookups, lookups_file
 from ..library.reading import read_catalog
 from ..library.references import known_artists
 from ..library.selection import select
 from ..library.sql import read_in_pieces
 from ..library.verifying import verify
-from ..ragged import distinct_rows
 from ..tags import GENRES
 from ..text import listed, plural
-from .output import progress, say
-from .ticker import ticker
+from .output import progress, say, ticker
 
 if TYPE_CHECKING:
     from optparse import Values
@@ -43,8 +41,8 @@ if TYPE_CHECKING:
     from beets.library import Library
     from beets.ui import CommonOptionsParser
 
-    from ..ragged import Ints, Mask
-    from ..settings import Settings
+    from ..arrays import Ints, Mask
+    from ..config import Settings
 
 USAGE = "%prog [options] [QUERY]"
 TITLES_TO_CONFIRM = 3
@@ -85,11 +83,11 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
     if not len(ids):
         return say("No tracks match." if args else "The library is empty.")
     catalog, lookups = read_catalog(lib, settings), Lookups(lookups_file(lib))
-    albums, asker = albums_of(lib, catalog, catalog.rows_of(ids)), Asker(service, lookups, opts.refresh)
+    albums, fetcher = albums_of(lib, catalog, catalog.rows_of(ids)), Fetcher(service, lookups, opts.refresh)
     try:
-        artists = asker.ask_artists(albums)
+        artists = fetcher.ask_artists(albums)
         ticker.start("Choosing albums")
-        asked = asker.ask_albums(albums, settled_tracks(lib, settings, catalog))
+        asked = fetcher.ask_albums(albums, settled_tracks(lib, settings, catalog))
     except ServiceError as error:
         raise UserError(f"{error}. Any answers so far are kept; run the command again to go on.") from None
     lookups.save_changed(RUNS, {"refresh": None} if opts.refresh else {})
@@ -158,7 +156,7 @@ def settled_tracks(lib: Library, settings: Settings, catalog: Catalog) -> Mask:
     return settled
 
 
-class Asker:
+class Fetcher:
     """Asks what has no answer yet, and stores each reply as it comes."""
 
     def __init__(self, service: MusicBrainz, lookups: Lookups, refresh: bool) -> None:

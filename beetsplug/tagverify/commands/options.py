@@ -6,12 +6,12 @@ import shlex
 import sys
 from dataclasses import replace
 from optparse import Values
+from pathlib import Path
 
 from beets import ui
 
-from ..configuration import FIELD_ALIASES, METHODS, choice
+from ..config import FIELD_ALIASES, METHODS, Settings, choice
 from ..errors import UserError
-from ..settings import Settings
 
 
 def with_method(settings: Settings, opts: Values) -> Settings:
@@ -40,3 +40,12 @@ def chosen_fields(settings: Settings, typed: str | None) -> tuple[str, ...]:
 def command_line(name: str) -> str:
     """The command as it was typed, for the list of runs."""
     return shlex.join(sys.argv[sys.argv.index(name) :] if name in sys.argv else [name])
+
+
+def output_file(flag: str, typed: str) -> Path:
+    path = Path(typed).expanduser()
+    if path.is_dir():
+        raise UserError(f"{flag} needs the name of a file, and {typed} is a folder")
+    if not path.parent.is_dir():
+        raise UserError(f"{flag} cannot write {typed}: there is no folder {path.parent}")
+    return path

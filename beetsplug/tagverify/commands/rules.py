@@ -12,13 +12,12 @@ from difflib import get_close_matches
 from optparse import Values
 from typing import TYPE_CHECKING
 
+from ..config import Settings
 from ..errors import UserError
-from ..folding import fold
+from ..library.models import current_method
 from ..library.reading import read_catalog
-from ..library.verifying import current_method
-from ..settings import Settings
-from ..tags.tokens import Tokens
-from ..text import printable
+from ..tags.encoding import Tokens
+from ..text import fold, printable
 from .options import with_method
 from .output import print_json, say, table
 

@@ -22,35 +22,33 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from beets import ui
 
+from ..arrays import Ints, Mask
 from ..audio.cold_start import BROAD_GENRES, STARTER_MOODS
 from ..audio.model import LEAST_ARTISTS, LEAST_TRACKS
 from ..audio.workers import MissingExtra
 from ..catalog import Catalog
-from ..edit.changes import TagEditor
-from ..edit.predictions import Predictions
+from ..edit.changes import PredictedChanges, TagEditor
 from ..errors import UserError
 from ..library.audio_analysis import Setup
 from ..library.reading import read_catalog
 from ..library.selection import select
 from ..library.sql import IN_LIST, as_list
 from ..library.verifying import verify
-from ..ragged import Ints, Mask
 from ..suggest.suggester import (
     Suggester,
     Suggestion,
+    TrainingTracks,
     examples_to_analyse,
     fillable_fields,
     gaps,
+    training_tracks,
     with_album_mates,
 )
-from ..suggest.training import TrainingTracks, training_tracks
 from ..tags import GENRES
 from ..text import plural, printable
 from .analyze import MODEL_HINT, analyse, lacks_model
-from .mending import moods_left
 from .options import add_move_options, command_line
-from .output import print_json, progress, reporting_skips, say, warn
-from .ticker import ticker
+from .output import moods_left, print_json, progress, reporting_skips, say, ticker, warn
 
 if TYPE_CHECKING:
     from optparse import Values
@@ -58,7 +56,7 @@ if TYPE_CHECKING:
     from beets.library import Library
     from beets.ui import CommonOptionsParser
 
-    from ..settings import Settings
+    from ..config import Settings
 
 USAGE = "beet tagsuggest [options] [QUERY]"
 GUESSES, LEAST_GUESS = 2, 0.2
@@ -196,7 +194,7 @@ def apply(lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, te
     ticker.stop()
     if not opts.yes and not ui.input_yn(question, require=True):
         return 0
-    predictions = Predictions(lib, catalog)
+    predictions = PredictedChanges(lib, catalog)
     with reporting_skips() as report:
         editor = TagEditor(lib, command_line("tagsuggest"), write, report, opts.move)
         editor.apply(predictions.changes(progress(proposals.items(), len(proposals), "Tagging")))

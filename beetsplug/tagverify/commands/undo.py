@@ -15,6 +15,7 @@ from optparse import Values as Options
 from beets import ui
 from beets.library import Library
 
+from ..config import Settings
 from ..edit import journal
 from ..edit.changes import Change
 from ..edit.committing import Outcome, finish_interrupted
@@ -22,10 +23,8 @@ from ..edit.journal import Entry, Run
 from ..edit.undoing import STANDING, undo
 from ..errors import UserError
 from ..library.fields import split_stored
-from ..settings import Settings
 from ..text import plural, printable
-from .mending import diff_lines, summary
-from .output import print_json, progress, reporting_skips, say, table
+from .output import diff_lines, print_json, progress, reporting_skips, say, summary, table
 
 USAGE = "%prog [options] [RUN]"
 MOST_LINES = 15

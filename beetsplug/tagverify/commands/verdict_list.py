@@ -11,11 +11,11 @@ import numpy as np
 from beets.dbcore.query import InQuery
 from beets.util.color import colorize
 
+from ..arrays import Ints, batches
 from ..judgement import Doubt, Explanation, Flag, Judgement
 from ..library.fields import FLAG, PAPER_SCORE, SCORE, WHY
 from ..library.lookups import lookup_is_due
 from ..library.sql import read_in_pieces
-from ..ragged import Ints, batches
 from ..tags import GENRES
 from ..text import plural, printable
 from .output import print_json, say, table

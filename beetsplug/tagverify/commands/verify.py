@@ -6,24 +6,27 @@ Afterwards `beet ls tagverify:pta` lists the tracks that are probably wrong, and
 
 from __future__ import annotations
 
+import shlex
 from optparse import Values
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..config import Settings
 from ..errors import UserError
 from ..library.selection import select
 from ..library.verifying import verify
-from ..settings import Settings
 from ..text import plural
 from . import verdict_list
-from .options import with_method
-from .output import progress, reporting_skips, say, warn
-from .ticker import ticker
+from .options import output_file, with_method
+from .output import noun, progress, reporting_skips, say, ticker, warn
+from .verdict_list import arguments, lookup_advice, track_names
 
 if TYPE_CHECKING:
     from beets.library import Library
     from beets.ui import CommonOptionsParser
 
-    from ..ragged import Ints
+    from ..arrays import Ints
+    from ..judgement import Judgement
 
 USAGE = "%prog [options] [QUERY]"
 
@@ -49,7 +52,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     if opts.read_moods and (opts.pretend or opts.method):
         raise UserError("--read-moods stores moods, so it cannot go with --pretend or --method")
     if opts.html:
-        from .page import output_file, save_page
+        from .options import output_file
 
         output_file("--html", opts.html)
     store = not (opts.pretend or opts.method)
@@ -73,7 +76,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
 
     explained = None
     if opts.explain:
-        from .explaining import explain
+        from ..library.models import explain
 
         ticker.start("Explaining")
         explained = explain(lib, settings, other, judgement, verdict_list.to_explain(judgement, opts, bool(args)))
@@ -93,3 +96,31 @@ def fill_moods(lib: Library, ids: Ints) -> int:
         outcome = read_moods(lib, ids, report, lambda todo: progress(todo, label="Reading moods"))
     warn(f"Read the moods of {plural(len(outcome.changed), 'track')} from their files.")
     return int(bool(outcome.skipped))
+
+
+def save_page(
+    lib: Library, settings: Settings, judgement: Judgement, opts: Values, query: list[str], stored: bool
+) -> None:
+    from ..report.page import SIGNATURE, Run, render_page
+    from ..review.finder import Finder
+
+    path = output_file("--html", opts.html)
+    if path.suffix.lower() not in {".html", ".htm"} and path.is_file() and not is_blank_or_has(path, SIGNATURE):
+        raise UserError(f"--html would overwrite {opts.html}, which is no report; choose a name that ends in .html")
+    run = Run(
+        scope=f"the {'albums' if opts.album else 'tracks'} that match {shlex.join(query)}" if query else "",
+        arguments=arguments(opts, query),
+        stored=stored,
+        option="--experts-from" if opts.experts_from else f"--method {settings.method}" if opts.method else "",
+        suggests_lookup=any(lookup_advice(lib, judgement)),
+        noun=noun,
+        track_names=track_names(lib, judgement.doubted_ids),
+    )
+    finder = Finder(lib, settings, judgement.ids, settings.fields)
+    path.write_text(render_page(judgement, finder, run), encoding="utf-8")
+
+
+def is_blank_or_has(path: Path, signature: str) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1024)
+    return not start or signature.encode() in start

@@ -19,18 +19,17 @@ from ..errors import UserError
 from ..library.selection import select
 from ..library.sql import atomic
 from ..review.finder import Finder
-from ..tags.merges import rename_key, typed_tags
-from ..tags.tree import Node
+from ..tags.values import rename_key, typed_tags
+from ..tags.vocabulary import Node
 from ..text import plural, printable
-from .mending import diff, shown
 from .options import chosen_fields
-from .output import print_json, say, table
+from .output import diff, print_json, say, shown, table
 
 if TYPE_CHECKING:
     from beets.library import Library
     from beets.ui import CommonOptionsParser
 
-    from ..settings import Settings
+    from ..config import Settings
 
 USAGE = "%prog [options] [QUERY]"
 LONGEST_NAME = 44

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..ragged import Floats, Ints, Mask, totals
+from ..arrays import Floats, Ints, Mask, totals
 from .sparse import entry_rows, one_per_row, row_sums, scale_rows, with_data
 from .table import TagTable
 

@@ -8,13 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..classifiers.calibration import logistic
-from ..ragged import Floats, Ints, Mask, any_of, largest, totals
+from ..arrays import Floats, Ints, Mask, any_of, largest, logistic, totals
 from .assignments import Assignments, with_candidates
-from .features import feature_matrix, mostly, shipped_weights
-from .similarity import NEAR
+from .context import NEAR
 from .sources import Sources
-from .sources.base import supported
+from .sources.base import feature_matrix, mostly, shipped_weights, supported
 from .sparse import entry_rows, lookup, sum_rows
 
 LIKELY = 0.5

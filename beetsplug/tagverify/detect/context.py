@@ -1,19 +1,98 @@
-"""All that the sources have to go by: a table of tags, a library's statistics, and the sound."""
+"""All that the sources have to go by: a table of tags, a library's statistics, how near two tags are, and the audio."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from ..arrays import Floats, Ints, Mask, Ragged, batches
 from ..catalog import FOLDS
-from ..ragged import Floats
-from .similarity import TagSimilarity
+from ..knowledge.genres import known_genres, normalised
+from ..text import words
 from .statistics import FEWEST_ALBUMS, SMALL_LIBRARY, ArtistCounts, Statistics, learn_statistics
 from .table import TagTable
 
 if TYPE_CHECKING:
     from ..audio.predictions import AudioPredictions
+
+NEAR, PLAINLY_FAR = 0.55, 0.3
+"""Metal and Hard Rock are near (0.64), Pop and Jazz are not (0.36), and Pop and Blues are plainly far (0.2)."""
+BROADER, NARROWER = 0.8, NEAR
+"""The least nearness of a genre to one below it, and to one above it."""
+PAIRS_AT_ONCE = 20_000
+
+
+class TagSimilarity:
+    """Tags that stand for the same genres, such as synonyms, share a *meaning*."""
+
+    def __init__(self, table: TagTable, company: Floats, placed_by_company: Ints) -> None:
+        """`company` is folds by `placed_by_company` by dimensions: where the library puts values that are unknown."""
+        genres, self.table = known_genres(), table
+        self.occasion: Mask = np.array(list(map(genres.is_occasion, table.genre_names)), bool)
+        numbers: dict[tuple[str, ...], int] = {}
+        own = [numbers.setdefault(genres.resolve(value), len(numbers)) for value in table.genre_names]
+        self.meaning = np.tile(np.array(own, np.int64), (FOLDS, 1))
+        """Folds by tags."""
+        self.meaning[:, placed_by_company] = len(numbers) + np.arange(company[..., 0].size).reshape(FOLDS, -1)
+        self.vectors = np.vstack([genres.vectors(list(numbers)), *normalised(company)])
+        self.is_style: Mask = np.asarray(self.vectors.any(axis=1))[self.meaning] & ~self.occasion
+        """Folds by tags: it has a place among the genres, and is no occasion."""
+        self.breadth = np.log1p([sum(genres.sizes[name] - 1 for name in names) for names in numbers])[own]
+        """By tag: the log of the number of its subgenres."""
+        meanings = [*numbers, *[()] * (len(self.vectors) - len(numbers))]
+        both = membership([*meanings, *(set().union(*map(genres.broader, names)) for names in meanings)])
+        self.stands_for, self.implies = both[: len(meanings)], both[len(meanings) :]
+
+    def nearness(self, folds: Ints, tags: Ints, others: Ints) -> Floats:
+        """Of pairs of genres, from 0 to 1. It is 0 where either has no place."""
+        size = len(self.vectors)
+        pairs, pair_of = compacted(self.meaning[folds, tags] * size + self.meaning[folds, others])
+        near = [self.between(*np.divmod(batch, size)) for batch in batches(pairs, PAIRS_AT_ONCE)]
+        return np.where(tags == others, 1, np.concatenate([np.zeros(0, np.float32), *near])[pair_of])
+
+    def between(self, first: Ints, second: Ints) -> Floats:
+        """The nearness of pairs of meanings."""
+        near = np.einsum("ij,ij->i", self.vectors[first], self.vectors[second]).clip(0, 1)
+        least = np.select([self.covers(first, second), self.covers(second, first)], [BROADER, NARROWER])
+        greatest: Floats = np.maximum(near, least.astype(np.float32))
+        return greatest
+
+    def covers(self, first: Ints, second: Ints) -> Mask:
+        """Of pairs of meanings: the first is true of any record that has the second."""
+        return overlap(self.stands_for[first], self.implies[second])
+
+    @cached_property
+    def words(self) -> csr_array:
+        return membership([set(words(name)) for name in self.table.names])
+
+    def share_a_word(self, tags: Ints, others: Ints) -> Mask:
+        """Of pairs of tags, such as `Happy` and `not Happy`."""
+        return overlap(self.words[tags], self.words[others])
+
+
+def overlap(first: csr_array, second: csr_array) -> Mask:
+    """By row: whether both have some column."""
+    shared: Mask = np.diff(first.multiply(second).indptr) > 0
+    return shared
+
+
+def membership(sets: Sequence[Iterable[str]]) -> csr_array:
+    """A row for each set, and a column for each member."""
+    numbers: dict[str, int] = {}
+    rows = Ragged.of([[numbers.setdefault(member, len(numbers)) for member in members] for members in sets])
+    return rows.matrix(len(numbers))
+
+
+def compacted(numbers: Ints) -> tuple[Ints, Ints]:
+    """As `np.unique` with the inverse. Where the numbers are small, counting them is quicker than sorting."""
+    if numbers.max(initial=0) > 4 * len(numbers):
+        return np.unique(numbers, return_inverse=True)
+    used = np.bincount(numbers) > 0
+    return np.flatnonzero(used), (np.cumsum(used) - 1)[numbers]
 
 
 class Context:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import hstack
 
+from ..arrays import Ints, totals
 from ..judgement import Flag, Judgement
-from ..ragged import Ints, totals
 from .sparse import one_per_row, sum_rows, with_data
 from .table import TagTable
 

@@ -10,26 +10,25 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Ints, Mask
 from ..audio.model import SoundModel
 from ..audio.predictions import AudioFeatures, AudioModel, AudioPredictions
 from ..catalog import Catalog
 from ..judgement import STRONGEST_RULES, Explanation, Judgement, Rule
 from ..knowledge.artists import Artists
-from ..ragged import Ints, Mask
 from ..tags import GENRES
 from ..text import plural
 from .assignments import held_tags
 from .context import Context
-from .faults import FaultFinder
 from .model import FieldModel, fit_field
-from .scoring import Scores
+from .scoring import FaultFinder, Scores
 from .sources import Learned, Sources
 from .sources.artist import artist_rules
-from .sources.rules import Rules
+from .sources.rules import AssociationRules
 from .sources.sound import labels_to_learn_from
+from .sparse import in_threads
 from .statistics import Statistics
 from .table import TagTable
-from .threads import in_threads
 from .verdicts import assign_verdicts
 
 
@@ -97,8 +96,8 @@ class Detector:
     def explain(self, catalog: Catalog, audio: AudioFeatures | None, rows: Ints) -> Iterator[Explanation]:
         """One for each tag on each album among these rows."""
         sources = self.sources_for(catalog, audio)
-        table, rules = sources.table, sources.by_name[Rules.name]
-        assert isinstance(rules, Rules)
+        table, rules = sources.table, sources.by_name[AssociationRules.name]
+        assert isinstance(rules, AssociationRules)
         faults, wanted = self.fault_finder.faults(table), np.isin(np.arange(len(table.groups)), table.group_of[rows])
         for number, field in enumerate(table.judged):
             for asked in held_tags(table, number, albums_of(catalog, rows)).batches():
@@ -112,8 +111,8 @@ class Detector:
     def rules(self, catalog: Catalog, about: Collection[str] | None = None, most: int | None = None) -> list[Rule]:
         """The artists' habits, then the rules between tags. `about` holds folded keys."""
         sources = self.sources_for(catalog, None)
-        rules = sources.by_name[Rules.name]
-        assert isinstance(rules, Rules)
+        rules = sources.by_name[AssociationRules.name]
+        assert isinstance(rules, AssociationRules)
         masks = [
             None if about is None else np.array([key in about for _, key in keys], bool)
             for keys in (sources.table.keys, self.statistics.keys)

@@ -13,15 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Floats, Ints, Mask
 from ..catalog import FOLDS
-from ..ragged import Floats, Ints, Mask
 from .assignments import Assignments, held_tags
-from .features import INTERCEPT, feature_matrix, shipped_weights, source_terms
-from .logistic import Examples, Regression
+from .fitting import Examples, Regression, ScoredTags, calibrate
 from .planting import Kind, kinds_of, one_per_album, plant
-from .prevalence import Sample, calibrate
 from .sources import Sources
-from .sources.base import Evidence
+from .sources.base import INTERCEPT, Evidence, feature_matrix, shipped_weights, source_terms
 
 # A sample of this size fixes the weights well enough.
 MOST_ALBUMS, MOST_ROWS = 8000, 20_000
@@ -133,7 +131,7 @@ def logits_by_fold(columns: Floats, weights: Floats, folds: Ints) -> Floats:
     return own
 
 
-class TrainingSet:
+class PlantedSample:
     """The features of a sample of one field's tags, and of wrong ones planted on the same albums."""
 
     def __init__(self, sources: Sources, field: int, names: list[str]) -> None:
@@ -184,7 +182,7 @@ def fit_field(sources: Sources, field: int) -> FieldModel:
     is_genre = field == sources.table.genre_field
     prior = shipped_weights()["planted_genres" if is_genre else "planted_tags"]
     real = shipped_weights()["real_genres"] if is_genre else {}
-    training = TrainingSet(sources, field, list(prior | real))
+    training = PlantedSample(sources, field, list(prior | real))
     real_odds = np.zeros(len(training.real))
     if real:
         real_odds = odds_of(training.real @ np.array([real.get(name, 0) for name in training.names]))
@@ -199,7 +197,7 @@ def fit_field(sources: Sources, field: int) -> FieldModel:
     return FieldModel(list(prior), spline, weights.astype(np.float32), real, training.outlier_trust())
 
 
-def fit_planted(training: TrainingSet, spline: Spline, shipped: Mapping[str, float], real_odds: Floats) -> Floats:
+def fit_planted(training: PlantedSample, spline: Spline, shipped: Mapping[str, float], real_odds: Floats) -> Floats:
     """Folds by kinds by columns.
 
     The library's own errors are among its examples of right tags, so each round discounts those that were found.
@@ -234,7 +232,7 @@ def fit_planted(training: TrainingSet, spline: Spline, shipped: Mapping[str, flo
             fitted[kind] = regression.fit(examples, fitted[kind])
             by_fold = regression.without_each_fold(examples, folds, fitted[kind])
             scores, everything = logits_by_fold(examples.features, by_fold, folds), real_odds + sum(odds.values())
-            sample = Sample(scores[~wrong], expert, (everything - odds[kind]) / (1 + everything), *albums)
+            sample = ScoredTags(scores[~wrong], expert, (everything - odds[kind]) / (1 + everything), *albums)
             found = calibrate(scores[wrong], PLANTED[kind], sample, RIFE[kind])
             prevalence = max(found.prevalence, LEAST_PREVALENCE[kind])
             shift = found.shift + np.log(prevalence)

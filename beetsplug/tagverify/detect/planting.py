@@ -7,10 +7,9 @@ from enum import Enum
 
 import numpy as np
 
-from ..ragged import Ints, Mask, totals
+from ..arrays import Ints, Mask, totals
 from .assignments import Assignments, tags_beside, with_candidates, without_tag
-from .context import Context
-from .similarity import NEAR
+from .context import NEAR, Context
 from .sparse import entry_rows, lookup, one_per_row, row_maxima, sum_rows, top_per_row, with_data
 
 DRAWS = 12

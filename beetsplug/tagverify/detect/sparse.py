@@ -1,11 +1,21 @@
-"""Row-wise operations on CSR matrices that scipy lacks."""
+"""Row-wise operations on CSR matrices that scipy lacks, and running such work on several cores."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
 import numpy as np
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
-from ..ragged import Floats, Ints, Mask, largest, offsets, totals
+from ..arrays import Floats, Ints, Mask, largest, offsets, totals
+
+T = TypeVar("T")
+R = TypeVar("R")
+MOST_THREADS = 4
 
 
 def entry_rows(matrix: csr_array) -> Ints:
@@ -59,3 +69,12 @@ def top_per_row(matrix: csr_array, count: int) -> csr_array:
     ranks = np.empty(matrix.nnz, np.int64)
     ranks[np.lexsort((matrix.indices, -matrix.data, rows))] = np.arange(matrix.nnz) - matrix.indptr[rows]
     return with_data(matrix, matrix.data * (ranks < count))
+
+
+def in_threads(job: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+    """Threads will do, since numpy and scipy release the interpreter's lock while they compute."""
+    if len(parts) < 2:
+        return list(map(job, parts))
+    # The matrices are too small for BLAS' own threads to gain anything.
+    with threadpool_limits(1), ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
+        return list(pool.map(job, parts))

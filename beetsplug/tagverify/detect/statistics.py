@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from ..arrays import Floats, Ints, Mask, distinct, totals
 from ..catalog import FOLDS
 from ..knowledge.genres import known_genres
-from ..ragged import Floats, Ints, Mask, distinct, totals
-from ..tags.tokens import Token
+from ..tags.encoding import Token
 from .sparse import entry_rows, lookup, row_sums, scale_rows, sum_rows, top_per_row, with_data
 from .table import TagTable
 
@@ -28,7 +28,7 @@ SIBLING_PRIOR = 5.0
 
 
 class Others(NamedTuple):
-    """How the other members of some set, such as an artist's other albums, are tagged. A row for each asker."""
+    """How the other members of some set, such as an artist's other albums, are tagged. A row for each fetcher."""
 
     voters: Floats
     """Those that have the field."""
@@ -57,7 +57,7 @@ class ArtistCounts:
         self.voters = np.transpose([totals(artist, column, size) for column in self.has_field.T])
 
     def others(self, credits: Ints, field: int) -> Others:
-        credits, asker = np.unique(credits, return_inverse=True)
+        credits, fetcher = np.unique(credits, return_inverse=True)
         artists = self.table.credits.artist[credits]
         votes, counts = (
             self.commonest_votes[artists] - self.votes[credits],
@@ -66,7 +66,7 @@ class ArtistCounts:
         voters = self.voters[artists] - self.has_field[credits]
         shares = votes.data.clip(0) / (voters[entry_rows(votes), self.table.field[votes.indices]] + 0.5)
         return Others(
-            voters[asker, field], with_data(votes, shares)[asker], with_data(counts, counts.data.clip(0))[asker]
+            voters[fetcher, field], with_data(votes, shares)[fetcher], with_data(counts, counts.data.clip(0))[fetcher]
         )
 
     def agreeing(self, credits: Ints, tags: Ints) -> tuple[Floats, Floats]:

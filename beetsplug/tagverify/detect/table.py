@@ -13,16 +13,15 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from ..arrays import Floats, Ints, Mask, Ragged, distinct_rows, totals
 from ..audio.cold_start import starter_tags
 from ..catalog import FOLDS, Catalog, checksums
-from ..folding import fold
-from ..knowledge.artists import Artists, KnownArtist
+from ..knowledge.artists import Artists, KnownArtist, name_key
 from ..knowledge.genres import SEPARATOR, known_genres
-from ..knowledge.names import name_key
-from ..ragged import Floats, Ints, Mask, Ragged, distinct_rows, totals
 from ..tags import GENRES
+from ..tags.encoding import DECADE, Token, Tokens
 from ..tags.junk import junk_reason, non_genre_reason
-from ..tags.tokens import DECADE, Token, Tokens
+from ..text import fold
 from .sparse import entry_rows, row_sums, scale_rows, sum_rows, with_data
 
 YEARS_OF_SLACK = 3

@@ -9,17 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Floats, Ints, Mask, Ragged, batches, largest, totals
 from ..judgement import Doubt, Flag, Judgement
-from ..ragged import Floats, Ints, Mask, Ragged, batches, largest, totals
 from .assignments import Assignments, held_tags
 from .candidates import replacements
-from .faults import Fault
 from .model import FieldModel
-from .scoring import Scores
+from .scoring import Fault, Scores
 from .sources import Sources
-from .sparse import entry_rows
+from .sparse import entry_rows, in_threads
 from .table import TagTable
-from .threads import in_threads
 
 PROBLEMATIC_FROM, GRAY_FROM, SURE_FROM = 0.6, 0.2, 0.9
 """The probability of being wrong from which a tag is `pta`, is `gta`, and may be replaced unasked."""

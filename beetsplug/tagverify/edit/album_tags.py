@@ -10,7 +10,7 @@ from beets.library import Album, Item
 
 from ..library.fields import join_stored, split_stored
 from ..library.sql import IN_LIST, as_list
-from ..tags.vocabulary import keys_of
+from ..tags.values import keys_of
 from .journal import Entry
 from .rows import Texts, TrackRow, read_texts
 

@@ -11,18 +11,17 @@ from typing import TYPE_CHECKING
 from beets import config, ui
 from beets.library import Item, Library
 
+from ..catalog import Catalog
 from ..errors import UserError
-from ..folding import fold
-from ..library.fields import EXPERT, KEPT, PREDICTED, REVIEWED, join_stored, split_stored
+from ..library.fields import EXPERT, KEPT, PREDICTED, REVIEWED, is_yes, join_stored, split_stored
 from ..library.marks import holding, stamp, stamped
-from ..library.queries import is_yes
 from ..library.sql import atomic, numbers
 from ..tags import GENRES, MOOD
-from ..tags.splitting import split_value
-from ..tags.vocabulary import keys_of
+from ..tags.values import keys_of, split_value
+from ..text import fold
 from . import journal
 from .committing import BATCH, FILE_BATCH, Outcome, Skip, carry_out, sole_writer
-from .files import FileProblem, FileState, TagFile, is_in_files
+from .files import FileProblem, FileState, TagFile, is_in_files, read_values
 from .journal import MARKS, SPELLED, Entry, State
 from .moving import affects_paths
 from .rows import Texts, TrackRow, holds_text, read_rows
@@ -225,3 +224,29 @@ def _marks(change: Change, row: TrackRow, new: Tags) -> Texts:
         return {KEPT: seen, PREDICTED: None}
     # An expert mark that was set by hand never lapses, so it gets no stamp.
     return {KEPT: None, PREDICTED: None, **({} if by_hand else {EXPERT: "1", REVIEWED: seen})}
+
+
+class PredictedChanges:
+    def __init__(self, lib: Library, catalog: Catalog) -> None:
+        self.lib, self.catalog = lib, catalog
+        self.moods_in_files = 0
+        """Tracks that got no mood because their files have one, which beets does not read."""
+
+    def changes(self, proposals: Iterable[tuple[int, Mapping[str, Iterable[str]]]]) -> Iterable[Change]:
+        """From each row's new tags by field. A field that is no longer empty by then is not changed."""
+        for row, fields in proposals:
+            id_ = int(self.catalog.ids[row])
+            new = {field: list(tags) for field, tags in fields.items()}
+            if MOOD in new and self.file_has_mood(id_):
+                del new[MOOD]
+                self.moods_in_files += 1
+            if new:
+                yield Change(id_, {field: self.catalog.tags[field][row] for field in new}, new, PREDICTED)
+
+    def file_has_mood(self, id_: int) -> bool:
+        with atomic(self.lib, write=False) as tx:
+            rows = read_rows(tx, [id_], []).values()
+        try:
+            return any(mood.strip() for row in rows for mood in read_values(row.file(self.lib), [MOOD])[MOOD])
+        except FileProblem:
+            return False  # if the file is to be written, that will name the problem

@@ -28,8 +28,7 @@ from . import journal
 from .album_tags import follow_tracks, restored_albums
 from .events import announce_stored, announce_write, announce_written, load_items
 from .files import FileProblem, FileState, TagFile, read_values, recover, same_values
-from .journal import MARKS, Entry, State
-from .locating import locate
+from .journal import MARKS, Entry, State, locate
 from .moving import Mover, finish_move, is_move_unfinished
 from .rows import Texts, TrackRow, full_path, read_rows, write_texts
 

@@ -21,7 +21,7 @@ from mutagen.id3 import ID3, TCON
 
 from ..library.fields import JOINER
 from ..tags import GENRES, MOOD
-from ..tags.splitting import ID3_GENRES
+from ..tags.values import ID3_GENRES
 from .file_slots import Slots, put_slots, read_slots
 from .file_swap import edited_copy, finish_swap, require_writable
 from .raw_tags import id3v1_trailer, read_raw_tag

@@ -13,11 +13,11 @@ from beets.library import Item, Library
 from beets.util import syspath
 from mutagen.id3 import ID3, TMOO, TXXX, Encoding
 
+from ..arrays import Ints
 from ..library.fields import FILE_MOOD, JOINER, join_stored, split_stored
 from ..library.sql import atomic, flexible_value, read_in_pieces
-from ..ragged import Ints
 from ..tags import MOOD
-from ..tags.splitting import split_value
+from ..tags.values import split_value
 from .committing import Outcome, Skip
 from .events import announce_stored
 from .files import FileProblem, read_values

@@ -1,21 +1,26 @@
-"""The merges and spellings that the user has applied, in a table of the library's own database."""
+"""The merges and spellings that the user has applied: their table in the database, and their use at import."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import UserError
 from ..library.sql import IN_LIST, as_list, has_table
 from ..tags import GENRES
-from ..tags.merges import Merges
-from ..tags.respelling import Values
+from ..tags.values import Merges, Values
 from . import journal
+from .changes import Change, TagEditor
+from .rows import current_tags, holds_text
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from beets.dbcore.db import Transaction
     from beets.library import Library
+
+    from .committing import Skip
 
 VERSION = 1
 TABLE = "tagverify_merges"
@@ -68,3 +73,37 @@ def forget_run(tx: Transaction, run: int, after: int = 0) -> None:
     """Those that the run made after that journal entry."""
     if has_table(tx, TABLE):
         tx.mutate(f"DELETE FROM {TABLE} WHERE run = ? AND entry > ?", [run, after])
+
+
+class ImportTidier:
+    """The database changes before the files are placed, so that `paths` sees the new tags. The files follow after."""
+
+    def __init__(self, lib: Library, fields: Iterable[str], write: bool, on_skip: Callable[[Skip], None]) -> None:
+        self.lib, self.merges = lib, merges_by_field(lib, filter(holds_text, fields))
+        self.editor = TagEditor(lib, "import", write=False, on_skip=on_skip, move=False)
+        self.writer = TagEditor(lib, "import", write=True, on_skip=on_skip, move=False) if write else None
+        self.unwritten: dict[int, list[str]] = {}
+        """By item, the fields that have changed."""
+
+    def changes(self, ids: Sequence[int]) -> list[Change]:
+        fields = [field for field, merges in self.merges.items() if merges.renames]
+        found = []
+        for id_, old in current_tags(self.lib, ids if fields else [], fields):
+            new = {field: now for field, values in old.items() if (now := self.merges[field].merged(values)) != values}
+            found += [Change(id_, old, new)] if new else []
+        return found
+
+    def store(self, changes: Sequence[Change]) -> None:
+        if changes:
+            self.editor.apply(changes)
+            self.unwritten.update((change.id, list(change.new)) for change in changes)
+
+    def write(self, ids: Sequence[int]) -> bool:
+        """beets itself does not write the files of an import as is. False if there was nothing to write."""
+        fields = {id_: own for id_ in ids if (own := self.unwritten.pop(id_, None))}
+        if not (self.writer and fields):
+            return False
+        tracks: Iterable[tuple[int, dict[str, Values]]] = current_tags(self.lib, list(fields), list(self.merges))
+        self.writer.run = self.editor.run
+        self.writer.apply([Change(id_, now, {f: now[f] for f in fields[id_]}, rewrite=True) for id_, now in tracks])
+        return True

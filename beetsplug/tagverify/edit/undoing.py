@@ -13,8 +13,7 @@ from ..library.sql import atomic
 from . import journal, remembered
 from .committing import BATCH, EDITED, FILE_BATCH, Outcome, carry_out, is_edited, read_entry_rows, sole_writer
 from .files import FileProblem, TagFile, is_in_files, read_values, same_values
-from .journal import Entry, State
-from .locating import locate
+from .journal import Entry, State, locate
 from .rows import TrackRow
 
 STANDING = (State.CHANGING, State.DONE, State.UNDOING, State.LEFT)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..arrays import Floats, Ints, Mask, Ragged, totals
 from ..audio.predictions import AudioFeatures
 from ..catalog import Catalog, Column
 from ..detect.assignments import held_tags
@@ -20,11 +21,10 @@ from ..detect.table import TagTable
 from ..errors import UserError
 from ..judgement import Flag, Judgement
 from ..knowledge.artists import Artists
-from ..papers.method import Unweighted
-from ..ragged import Floats, Ints, Mask, Ragged, totals
+from ..papers.method import PaperMethod
 
 if TYPE_CHECKING:
-    from ..settings import PaperSettings
+    from ..config import PaperSettings
 
 RATE = 0.08
 FEWEST_ALBUMS = 30
@@ -43,16 +43,16 @@ class Error:
 
 
 @dataclass(frozen=True)
-class Spoiled:
+class PlantedCatalog:
     catalog: Catalog
     errors: dict[int, Error]
     """By album."""
     open_albums: Ints
-    """The albums that could have been spoiled: tagged, and with no expert mark, review or junk."""
+    """The albums that could have been altered: tagged, and with no expert mark, review or junk."""
 
 
 @dataclass
-class Found:
+class FoundErrors:
     planted: int = 0
     pta: int = 0
     gta: int = 0
@@ -64,7 +64,7 @@ class Detection:
 
     method: str
     runs: int = 0
-    errors: dict[tuple[str, Kind], Found] = field(default_factory=dict)
+    errors: dict[tuple[str, Kind], FoundErrors] = field(default_factory=dict)
     """By field and kind."""
     unspoiled: int = 0
     false_pta: int = 0
@@ -74,15 +74,15 @@ class Detection:
     refusal: str = ""
     """Why the method could not be tried."""
 
-    def add(self, spoiled: Spoiled, judgement: Judgement, albums: Ints) -> None:
+    def add(self, altered: PlantedCatalog, judgement: Judgement, albums: Ints) -> None:
         self.runs += 1
         flags = album_verdicts(judgement)[0]
-        for album, error in spoiled.errors.items():
-            found = self.errors.setdefault((error.field, error.kind), Found())
+        for album, error in altered.errors.items():
+            found = self.errors.setdefault((error.field, error.kind), FoundErrors())
             found.planted += 1
             found.pta += int(flags[album] == Flag.PTA)
             found.gta += int(flags[album] == Flag.GTA)
-        counts = Counter(flags[np.setdiff1d(albums, list(spoiled.errors))].tolist())
+        counts = Counter(flags[np.setdiff1d(albums, list(altered.errors))].tolist())
         self.unspoiled += counts.total()
         self.false_pta += counts[Flag.PTA]
         self.false_gta += counts[Flag.GTA]
@@ -105,9 +105,9 @@ def open_albums(table: TagTable) -> Ints:
     return np.flatnonzero((totals(albums, real, size) > 0) & (totals(albums, closed, size) == 0))
 
 
-def spoil(
+def plant_errors(
     context: Context, rng: np.random.Generator, fields: Sequence[str] = (), kinds: Sequence[Kind] = ()
-) -> Spoiled:
+) -> PlantedCatalog:
     """Puts one error in `RATE` of the open albums, in any of these fields and of any of these kinds."""
     table, catalog = context.table, context.table.catalog
     albums, tracks = open_albums(table), Ragged.grouped(table.group_of, np.arange(len(catalog)), len(table.groups))
@@ -141,18 +141,20 @@ def spoil(
                 kept = [table.names[tag] for tag in tags if table.field[tag] == own.field and table.names[tag] != old]
                 codes[name][tracks[group][: int(size)]] = len(lists[name])
                 lists[name].append((*kept, error.new))
-    return Spoiled(replace(catalog, tags={name: Column(codes[name], lists[name]) for name in codes}), errors, albums)
+    return PlantedCatalog(
+        replace(catalog, tags={name: Column(codes[name], lists[name]) for name in codes}), errors, albums
+    )
 
 
 def measure_detection(
     catalog: Catalog,
     artists: Artists,
     paper: PaperSettings,
-    sound: AudioFeatures | None = None,
+    audio: AudioFeatures | None = None,
     seed: int = 0,
     progress: Callable[[range], Iterable[int]] = iter,
 ) -> list[Detection]:
-    """The weighted method's results, then the paper's. A small library is spoiled several times over."""
+    """The weighted method's results, then the paper's. A small library is altered several times over."""
     context, rng = Context(TagTable(catalog, artists)), np.random.default_rng([seed, 1 << 20])
     albums = len(open_albums(context.table))
     if albums < FEWEST_ALBUMS:
@@ -161,17 +163,17 @@ def measure_detection(
         )
     weighted, by_paper = Detection("weighted"), Detection("paper", stand_in_experts=not catalog.expert.any())
     for _ in progress(range(min(MOST_RUNS, int(np.ceil(WANTED_ERRORS / RATE / albums))))):
-        spoiled = spoil(context, rng)
-        if not spoiled.errors:
+        altered = plant_errors(context, rng)
+        if not altered.errors:
             raise UserError("planting errors needs two unrelated tags in one field, and this library has none")
-        weighted.add(spoiled, Detector.fit(spoiled.catalog, artists, sound).judge(spoiled.catalog), spoiled.open_albums)
-        copy, judged = spoiled.catalog, spoiled.open_albums
+        weighted.add(altered, Detector.fit(altered.catalog, artists, audio).judge(altered.catalog), altered.open_albums)
+        copy, judged = altered.catalog, altered.open_albums
         if by_paper.stand_in_experts:
-            clean = np.setdiff1d(judged, list(spoiled.errors))
+            clean = np.setdiff1d(judged, list(altered.errors))
             experts = clean[rng.random(len(clean)) < STAND_IN_EXPERTS]
             copy, judged = replace(copy, expert=np.isin(copy.album, experts)), np.setdiff1d(judged, experts)
         try:
-            by_paper.add(spoiled, Unweighted.learn(copy, paper).judge(copy), judged)
+            by_paper.add(altered, PaperMethod.learn(copy, paper).judge(copy), judged)
         except UserError as error:
             by_paper.refusal = str(error)
     return [weighted, replace(by_paper, refusal="") if by_paper.runs else by_paper]

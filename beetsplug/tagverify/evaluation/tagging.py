@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from ..arrays import Floats, Ints, Mask
+from ..audio.kernel import SURE
 from ..audio.model import SoundModel
-from ..classifiers.calibration import SURE
-from ..ragged import Floats, Ints, Mask
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -4,7 +4,7 @@ import tomllib
 from functools import cache
 from pathlib import Path
 
-from ..folding import fold
+from ..text import fold
 
 DATA = Path(__file__).with_name("data")
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..folding import fold, words
-from ..ragged import Floats
+from ..arrays import Floats
+from ..text import fold, words
 from . import DATA, read_pairs
 
 SEPARATOR = "; "

@@ -17,12 +17,10 @@ from urllib.parse import quote
 import requests
 
 from ..errors import UserError
-from ..folding import fold
-from ..text import UNPRINTABLE
+from ..text import UNPRINTABLE, fold
 from . import read_pairs, word_lists
-from .artists import album_key
+from .artists import NOBODY, album_key, is_one_word, musicbrainz_id, name_key, plain_name, plain_title
 from .genres import ADJECTIVES, known_genres
-from .names import NOBODY, is_one_word, musicbrainz_id, name_key, plain_name, plain_title
 
 T = TypeVar("T")
 ARTIST, RELEASE_GROUP = "artist", "release-group"

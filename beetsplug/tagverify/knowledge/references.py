@@ -13,10 +13,9 @@ from pathlib import Path
 from ftfy import guess_bytes
 
 from ..errors import UserError
-from ..folding import fold
-from .artists import album_key
+from ..text import fold
+from .artists import NOBODY, album_key, musicbrainz_id, name_key
 from .genres import SEPARATOR
-from .names import NOBODY, musicbrainz_id, name_key
 
 LARGEST_FILE = 200_000_000
 DELIMITERS = "\t,;|"

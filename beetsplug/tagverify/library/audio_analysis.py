@@ -15,18 +15,18 @@ from beets import config
 from beets.util import normpath, syspath
 from platformdirs import user_cache_path
 
+from ..arrays import Floats, Ints
 from ..audio import network
 from ..audio.cache import NETWORK, SPEECH, DamagedCache, Link, Recipe, Store, Track
 from ..audio.workers import Extracted, Pool, Request, extract, require_libraries
 from ..edit.committing import Skip
-from ..ragged import Floats, Ints
 from .audio_features import full_path, read_tracks, recipe_of, same_length, system_path
 from .cache import cache_folder
 
 if TYPE_CHECKING:
     from beets.library import Library
 
-    from ..settings import AudioSettings
+    from ..config import AudioSettings
 
 DOWNLOAD = "`beet taganalyze --download`"
 SECONDS_BETWEEN_SAVES = 1

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from beets.util import syspath
 
+from ..arrays import Floats, Ints
 from ..audio.cache import NETWORK, SPEECH, DamagedCache, Link, Recipe, Store, Track
-from ..ragged import Floats, Ints
 from .cache import cache_folder
 from .sql import read_in_pieces
 
 if TYPE_CHECKING:
     from beets.library import Library
 
-    from ..settings import AudioSettings
+    from ..config import AudioSettings
 
 # Rewriting an MP3's tags can move the length that beets estimates for it, by less than this.
 SECONDS_OF_SLACK = 0.5

@@ -14,8 +14,8 @@ from .references import signature
 if TYPE_CHECKING:
     from beets.library import Library
 
-    from ..ragged import Ints
-    from ..settings import Settings
+    from ..arrays import Ints
+    from ..config import Settings
 
 VERSION = 5
 # Where SQLite counts the commits to a database file, whichever program made them.

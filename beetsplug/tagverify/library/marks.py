@@ -10,7 +10,7 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from ..tags.vocabulary import keys_of
+from ..tags.values import keys_of
 
 VERSION = 1
 

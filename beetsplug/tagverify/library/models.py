@@ -1,24 +1,38 @@
-"""Learns a model of the library by the chosen method, and keeps it in the cache folder."""
+"""The library's model: learns it, caches it, and uses it to judge or explain a few tracks."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from ..arrays import Ints
 from ..audio.predictions import AudioFeatures
 from ..catalog import Catalog
 from ..detect.detector import Detector
+from ..judgement import Judgement
 from .audio_features import cached_sets
-from .cache import load_arrays, model_file, save_arrays
+from .cache import GROWTH_BEFORE_RELEARNING, load_arrays, model_file, save_arrays
+from .fields import FLAG, VERDICT_FIELDS
+from .last_run import files_state, outside_state, recall
+from .neighbourhood import ALBUMS_AT_IMPORT, Neighbourhood
+from .reading import read_catalog, read_snapshot, require_tags, with_experts_from
 from .references import known_artists, signature
+from .selection import expert_query_ids
+from .sql import count_items, data_version, read_in_pieces, write_in_pieces
+from .verdict_store import Changes, delete, store_verdicts
 
 if TYPE_CHECKING:
     from beets.library import Library
 
-    from ..papers.method import Unweighted
-    from ..settings import Settings
+    from ..config import Settings
+    from ..papers.method import PaperMethod
 
-    Method = Detector | Unweighted
+    Method = Detector | PaperMethod
+    from ..judgement import Explanation
 
 VERSION = 5
 """Raise it when the arrays, or the evidence, the shipped weights or the knowledge change."""
@@ -31,18 +45,18 @@ class Stored:
     """How many the library had when the model was learned."""
 
 
-def sound_of(lib: Library, settings: Settings, catalog: Catalog) -> AudioFeatures | None:
+def audio_of(lib: Library, settings: Settings, catalog: Catalog) -> AudioFeatures | None:
     if settings.method != "weighted":
         return None
     ids, sets = cached_sets(lib, settings.audio, catalog.ids)
     return AudioFeatures(catalog.rows_of(ids), sets) if len(ids) else None
 
 
-def paper_method() -> type[Unweighted]:
+def paper_method() -> type[PaperMethod]:
     """Imported on demand, since every import and edit pays for what this module loads."""
-    from ..papers.method import Unweighted
+    from ..papers.method import PaperMethod
 
-    return Unweighted
+    return PaperMethod
 
 
 def learn_method(lib: Library, catalog: Catalog, settings: Settings, sound: AudioFeatures | None = None) -> Method:
@@ -71,3 +85,77 @@ def load_model(lib: Library, settings: Settings) -> Stored | None:
         else Detector.unpack(known_artists(lib, settings), *loaded)
     )
     return Stored(method, loaded[0]["tracks"])
+
+
+class Checker:
+    def __init__(self, lib: Library, settings: Settings, stored: Stored | None) -> None:
+        self.lib, self.settings, self.stored = lib, settings, stored
+        self.learned_at = self.stored.tracks if self.stored else 0
+        self.tracks = 0
+
+    @cached_property
+    def neighbourhood(self) -> Neighbourhood:
+        return Neighbourhood(self.lib)
+
+    def check_imported(self, ids: Ints) -> Judgement | None:
+        """Learns first if there is no model, or if the library has outgrown it."""
+        self.tracks = tracks = self.tracks + len(ids) if self.tracks else count_items(self.lib)
+        if tracks > GROWTH_BEFORE_RELEARNING * self.learned_at:
+            # Set first, so that a refusal is not met again with every album.
+            self.learned_at = tracks
+            catalog = read_catalog(self.lib, self.settings)
+            method = learn_method(self.lib, catalog, self.settings, audio_of(self.lib, self.settings, catalog))
+            self.stored = Stored(method, tracks)
+            save_model(self.lib, self.settings, self.stored)
+        return self.check(self.stored, ids, ALBUMS_AT_IMPORT) if self.stored else None
+
+    def refresh(self, ids: Ints, left: Collection[bytes] = ()) -> Judgement | None:
+        """Judges edited items again, with their neighbourhood. With no model, these lose their verdicts."""
+        any_verdict = "SELECT max(id) FROM item_attributes WHERE key = ? AND id"
+        if not self.stored and not any(
+            row[0] for row in read_in_pieces(self.lib, any_verdict, [FLAG], table="item_attributes")
+        ):
+            return None
+        affected = self.neighbourhood.around(ids, left)
+        self.neighbourhood.save()
+        if self.stored and len(affected):
+            return self.check(self.stored, affected)
+        write_in_pieces(self.lib, affected, lambda tx, piece: delete(tx, piece, VERDICT_FIELDS))
+        return None
+
+    def check(self, stored: Stored, ids: Ints, most_albums: int | None = None) -> Judgement:
+        lib, settings = self.lib, self.settings
+        version, around = data_version(lib), self.neighbourhood.around(ids, most=most_albums)
+        snapshot = read_snapshot(lib, settings, around)
+        catalog = snapshot.catalog(expert_query_ids(lib, settings, around))
+        judgement = stored.method.judge(catalog, audio_of(lib, settings, catalog), catalog.rows_of(ids))
+        store_verdicts(lib, judgement, catalog, Changes(lib, settings, snapshot), version)
+        return judgement
+
+
+def explain(
+    lib: Library, settings: Settings, other: Catalog | None, judgement: Judgement, albums: list[int]
+) -> dict[int, list[Explanation]]:
+    """For each of these albums, its tags' explanations, the most doubtful first."""
+    catalog = read_catalog(lib, settings)
+    audio = audio_of(lib, settings, catalog)
+    rows = catalog.rows_of(judgement.ids[np.isin(judgement.albums, albums)])
+    if other is None:
+        method = current_method(lib, settings, catalog)
+    else:
+        catalog = with_experts_from(catalog, other)
+        method = learn_method(lib, catalog, settings, audio)
+    explained: dict[int, list[Explanation]] = {album: [] for album in albums}
+    for explanation in sorted(method.explain(catalog, audio, rows), key=lambda found: found.score):
+        explained.setdefault(explanation.album, []).append(explanation)
+    return explained
+
+
+def current_method(lib: Library, settings: Settings, catalog: Catalog) -> Method:
+    """The model that `verify` would judge by now. Stores nothing."""
+
+    outside = outside_state(lib, settings, expert_query_ids(lib, settings))
+    if recall(lib, outside + files_state(lib)) and (stored := load_model(lib, settings)):
+        return stored.method
+    require_tags(catalog)
+    return learn_method(lib, catalog, settings, audio_of(lib, settings, catalog))

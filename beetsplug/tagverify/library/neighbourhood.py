@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..arrays import Ints, distinct_rows
 from ..catalog import Catalog, checksums
-from ..knowledge.names import main_artist, musicbrainz_id, name_key
-from ..ragged import Ints, distinct_rows
+from ..knowledge.artists import main_artist, musicbrainz_id, name_key
 from .cache import cache_folder, load_arrays, save_arrays
 from .fields import CREDIT_SQL
 from .sql import read_ids, read_in_pieces

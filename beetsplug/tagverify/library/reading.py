@@ -16,15 +16,18 @@ from beets.library import Item, Library
 from beets.library.migrations import MultiGenreFieldMigration
 from beets.util import syspath
 
+from ..arrays import Ints, Mask, find
 from ..catalog import Artist, Catalog, Column
+from ..config import Settings, nearest
 from ..errors import UserError
-from ..knowledge.names import main_artist, musicbrainz_id, title_key
-from ..ragged import Ints, Mask, find
-from ..settings import Settings
-from ..tags import GENRES
-from .fields import CONTEXT_FIELDS, EXPERT, KEPT, MARK_FIELDS, PREDICTED, REVIEWED, YEAR_SQL, split_stored
+from ..knowledge.artists import main_artist, musicbrainz_id, title_key
+from ..tags import GENRES, MOOD
+from ..tags.encoding import encode
+from ..tags.junk import junk_reason
+from ..tags.values import split_value
+from ..text import fold
+from .fields import CONTEXT_FIELDS, EXPERT, KEPT, MARK_FIELDS, PREDICTED, REVIEWED, YEAR_SQL, is_yes, split_stored
 from .marks import holding, holds
-from .queries import is_yes
 from .selection import expert_query_ids
 from .sql import IN_LIST, Clause, Run, as_list, id_tests, numbers, runner
 
@@ -264,3 +267,61 @@ def by_stamp(stamps: Texts, tags: dict[str, Column], test: Callable[[str, dict[s
     ]
     found[rows] = np.array(results, bool)[cases]
     return found
+
+
+def with_experts_from(ours: Catalog, theirs: Catalog) -> Catalog:
+    """Our tracks, then theirs, with the tags that both know. If they marked no experts, all their tracks are.
+
+    Our junk stays too, since it is wrong in any library. Our own marks do not count.
+    """
+    shared = {field: set(encode(ours, field).keys) & set(encode(theirs, field).keys) for field in ours.tags}
+    if not any(shared.values()):
+        raise UserError(f"the other library shares no {' or '.join(ours.tags)} with this one")
+
+    def known(field: str, values: tuple[str, ...]) -> tuple[str, ...]:
+        names = (name for value in values for name in split_value(value, field == GENRES))
+        return tuple(name for name in names if fold(name) in shared[field] or junk_reason(name, field == GENRES))
+
+    tags = {field: concatenated_columns(column, theirs.tags[field]) for field, column in ours.tags.items()}
+    artists = {artist.key: artist for artist in (*ours.artists, *theirs.artists)}
+    places = {key: place for place, key in enumerate(artists)}
+    their_artists = np.array([places[artist.key] for artist in theirs.artists], np.int64)[theirs.artist]
+    none = np.zeros(len(theirs), bool)
+    return Catalog(
+        ids=np.concatenate([ours.ids, ours.ids[-1] + 1 + np.arange(len(theirs))]),
+        album_ids=np.concatenate([ours.album_ids, theirs.album_ids]),
+        album=np.concatenate([ours.album, theirs.album + len(ours.album_names)]),
+        album_names=[*ours.album_names, *theirs.album_names],
+        album_titles=[*ours.album_titles, *theirs.album_titles],
+        album_artists=[*ours.album_artists, *theirs.album_artists],
+        artist=np.concatenate([ours.artist, their_artists]),
+        artists=list(artists.values()),
+        year=np.concatenate([ours.year, theirs.year]),
+        expert=np.concatenate([np.zeros(len(ours), bool), theirs.expert | ~theirs.expert.any()]),
+        kept=np.concatenate([ours.kept, none]),
+        tags={f: Column(column.codes, [known(f, values) for values in column.lists]) for f, column in tags.items()},
+        predicted={field: np.concatenate([mask, theirs.predicted[field]]) for field, mask in ours.predicted.items()},
+        context={
+            f: concatenated_columns(column, theirs.context[f])
+            for f, column in ours.context.items()
+            if f in theirs.context
+        },
+    )
+
+
+def concatenated_columns(first: Column, second: Column) -> Column:
+    return Column(np.concatenate([first.codes, second.codes + len(first.lists)]), [*first.lists, *second.lists])
+
+
+def require_tags(catalog: Catalog) -> None:
+    if not len(catalog):
+        raise UserError("the library is empty. Add music with `beet import`.")
+    for field, column in catalog.tags.items():
+        if field != MOOD and field not in Item._fields and not column.filled.any():
+            advice = nearest(field, [MOOD, *Item._fields], "remove it")
+            raise UserError(f"tagverify.fields lists {field}, which no track has; {advice}")
+    if not any(column.filled.any() for column in catalog.tags.values()):
+        raise UserError(
+            f"no track has {' or '.join(catalog.tags)}, so there is nothing to check."
+            " Tag some first, for instance with the lastgenre plugin, or change tagverify.fields."
+        )

@@ -22,7 +22,7 @@ from .lookups import Lookups, lookups_file
 if TYPE_CHECKING:
     from beets.library import Library
 
-    from ..settings import Settings
+    from ..config import Settings
 
 VERSION = 2
 

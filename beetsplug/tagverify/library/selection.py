@@ -11,10 +11,10 @@ from beets.dbcore import query as queries
 from beets.dbcore.sort import NullSort
 from beets.library import Album, Item, Library, parse_query_parts
 
+from ..arrays import Ints
+from ..config import Settings
 from ..errors import UserError
-from ..ragged import Ints
-from ..settings import Settings
-from .queries import AttributeQuery
+from .fields import AttributeQuery
 from .sql import IN_LIST, Clause, all_numbers, as_list, flexible_value, id_tests, read_ids, read_in_pieces, runner
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from beets.dbcore.db import Transaction
     from beets.library import Library
 
-    from ..ragged import Ints
+    from ..arrays import Ints
 
 Clause = tuple[str, list[Any]]
 """A condition, and its parameters."""

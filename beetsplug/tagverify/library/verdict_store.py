@@ -1,4 +1,4 @@
-"""Writes verdicts to the items' flexible fields, by SQL and without events: no tag changes."""
+"""Writes verdicts and expert marks to the items' flexible fields, by SQL and without events: no tag changes."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..arrays import Ints, find
 from ..catalog import Catalog
 from ..judgement import Flag, Judgement
-from ..ragged import Ints, find
 from ..text import printable
 from .fields import EXPERT, FLAG, KEPT, PAPER_SCORE, REVIEWED, SCORE, VERDICT_FIELDS, WHY
-from .reading import Snapshot, read_snapshot
-from .sql import IN_LIST, as_list, atomic, data_version, numbers, write_slices
+from .reading import Snapshot, read_catalog, read_snapshot
+from .sql import IN_LIST, as_list, atomic, data_version, numbers, read_ids, write_in_pieces, write_slices
 from .watching import unwatched
 
 if TYPE_CHECKING:
     from beets.dbcore.db import Transaction
     from beets.library import Library
 
-    from ..settings import Settings
+    from ..config import Settings
 
 BULK = 200
 """From so many tracks on, removing the triggers saves more time than it takes."""
@@ -34,6 +34,9 @@ IF_DIFFERENT = (
     " WHERE NOT EXISTS (SELECT 1 FROM item_attributes AS old"
     " WHERE old.entity_id = CAST(new.key AS INTEGER) AND old.key = ?1 AND old.value = new.value)"
 )
+
+SET_MARK = "INSERT INTO item_attributes (entity_id, key, value) SELECT value, ?, ? FROM json_each(?)"
+UNMARK_ALBUMS = f"DELETE FROM album_attributes WHERE key = ? AND entity_id {IN_LIST}"
 
 
 class Changes:
@@ -114,3 +117,25 @@ def delete(tx: Transaction, ids: Ints, fields: Sequence[str]) -> None:
         tx.mutate(
             f"DELETE FROM item_attributes WHERE +key {IN_LIST} AND entity_id {IN_LIST}", [as_list(fields), as_list(ids)]
         )
+
+
+def mark(lib: Library, ids: Ints) -> None:
+    """Unlike a mark made in a review, this one does not lapse when the tags change."""
+
+    def write(tx: Transaction, piece: Ints) -> None:
+        delete(tx, piece, [REVIEWED, KEPT])
+        tx.mutate(SET_MARK, [EXPERT, "1", as_list(piece)])
+
+    write_in_pieces(lib, ids, write)
+
+
+def unmark(lib: Library, settings: Settings, ids: Ints) -> None:
+    """A track that would still be an expert, through its album or `expert_query`, gets a 0."""
+    albums = read_ids(lib, "album_id", "id", ids)
+    others = np.setdiff1d(read_ids(lib, "id", "album_id", albums), ids)
+    whole_albums = np.setdiff1d(albums, read_ids(lib, "album_id", "id", others))
+    write_in_pieces(lib, whole_albums, lambda tx, piece: tx.mutate(UNMARK_ALBUMS, [EXPERT, as_list(piece)]))
+    write_in_pieces(lib, ids, lambda tx, piece: delete(tx, piece, [EXPERT, REVIEWED]))
+    catalog = read_catalog(lib, settings, ids)
+    still_experts = catalog.ids[catalog.expert]
+    write_in_pieces(lib, still_experts, lambda tx, piece: tx.mutate(SET_MARK, [EXPERT, "0", as_list(piece)]))

@@ -7,13 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from beets.library import Item
 
-from ..configuration import nearest
-from ..errors import UserError
 from ..judgement import Judgement
-from ..tags import MOOD
 from .last_run import files_state, outside_state, recall, remember
+from .reading import require_tags
 from .selection import expert_query_ids
 from .sql import data_version
 
@@ -21,8 +18,7 @@ if TYPE_CHECKING:
     from beets.library import Library
 
     from ..catalog import Catalog
-    from ..settings import Settings
-    from .models import Method
+    from ..config import Settings
 
 Step = Callable[[str], object]
 
@@ -43,11 +39,9 @@ def verify(
     if other is None and (remembered := recall(lib, outside + files_state(lib))):
         return remembered
     # Imported here, so that a rerun on an unchanged library does not load them.
-    from .borrowing import with_experts_from
-    from .checking import Checker
-    from .models import Stored, learn_method, save_model, sound_of
+    from .models import Checker, Stored, audio_of, learn_method, save_model
     from .neighbourhood import save_index
-    from .reading import read_snapshot
+    from .reading import read_snapshot, with_experts_from
     from .verdict_store import Changes, store_verdicts
 
     step("Reading")
@@ -57,7 +51,7 @@ def verify(
     require_tags(catalog)
     step("Learning")
     joint = catalog if other is None else with_experts_from(catalog, other)
-    method = learn_method(lib, joint, settings, sound_of(lib, settings, catalog))
+    method = learn_method(lib, joint, settings, audio_of(lib, settings, catalog))
     step("Judging")
     judgement = method.judge(joint).only(catalog.ids)
     if other is not None:
@@ -82,28 +76,3 @@ def verify(
     elif other is None:
         remember(lib, judgement, state)
     return judgement
-
-
-def current_method(lib: Library, settings: Settings, catalog: Catalog) -> Method:
-    """The model that `verify` would judge by now. Stores nothing."""
-    from .models import learn_method, load_model, sound_of
-
-    outside = outside_state(lib, settings, expert_query_ids(lib, settings))
-    if recall(lib, outside + files_state(lib)) and (stored := load_model(lib, settings)):
-        return stored.method
-    require_tags(catalog)
-    return learn_method(lib, catalog, settings, sound_of(lib, settings, catalog))
-
-
-def require_tags(catalog: Catalog) -> None:
-    if not len(catalog):
-        raise UserError("the library is empty. Add music with `beet import`.")
-    for field, column in catalog.tags.items():
-        if field != MOOD and field not in Item._fields and not column.filled.any():
-            advice = nearest(field, [MOOD, *Item._fields], "remove it")
-            raise UserError(f"tagverify.fields lists {field}, which no track has; {advice}")
-    if not any(column.filled.any() for column in catalog.tags.values()):
-        raise UserError(
-            f"no track has {' or '.join(catalog.tags)}, so there is nothing to check."
-            " Tag some first, for instance with the lastgenre plugin, or change tagverify.fields."
-        )

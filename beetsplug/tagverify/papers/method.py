@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..arrays import Ints, Ragged, distinct_rows
 from ..catalog import Catalog
 from ..errors import UserError
 from ..judgement import STRONGEST_RULES, Doubt, Explanation, Flag, Judgement, Rule, Statement
-from ..ragged import Ints, Ragged, distinct_rows
-from ..tags.tokens import Token, Tokens, labelled
+from ..tags.encoding import Token, Tokens, labelled
 from ..text import plural
 from . import mining, scoring
 
 if TYPE_CHECKING:
-    from ..settings import PaperSettings
+    from ..config import PaperSettings
 
 
-class Unweighted:
+class PaperMethod:
     def __init__(
         self, mined: mining.Rules, keys: list[Token], names: list[str], experts: int, gray: tuple[int, int]
     ) -> None:
         self.mined, self.keys, self.names, self.experts, self.gray = mined, keys, names, experts, gray
 
     @classmethod
-    def learn(cls, catalog: Catalog, settings: PaperSettings) -> Unweighted:
+    def learn(cls, catalog: Catalog, settings: PaperSettings) -> PaperMethod:
         tokens = Tokens.of(catalog)
         predicted = np.stack(list(catalog.predicted.values()), axis=1)
         real = tokens.tracks.where(~predicted[tokens.tracks.rows, tokens.field[tokens.tracks.indices]])
@@ -56,14 +56,14 @@ class Unweighted:
         return Ragged(tokens.tracks.indptr, tokens.places_in(self.keys)[tokens.tracks.indices])
 
     def judge(
-        self, catalog: Catalog, sound: object = None, rows: Ints | None = None, trust_experts: bool = True
+        self, catalog: Catalog, audio: object = None, rows: Ints | None = None, trust_experts: bool = True
     ) -> Judgement:
         catalog = catalog if rows is None else catalog.take(rows)
         tokens = Tokens.of(catalog)
         tracks = self.tracks(tokens)
         trusted = (catalog.kept | (catalog.expert & trust_experts)) & (tracks.sizes > 0)
 
-        def verdicts(rules: mining.Rules) -> tuple[scoring.Scores, Ints]:
+        def verdicts(rules: mining.Rules) -> tuple[scoring.PaperScores, Ints]:
             scores = scoring.score(rules, tracks.indptr, tracks.indices)
             return scores, np.where(trusted, Flag.STA, scores.flags(self.gray)).astype(np.int8)
 
@@ -86,7 +86,7 @@ class Unweighted:
             rules=self.rules(catalog, most=STRONGEST_RULES),
         )
 
-    def doubts(self, catalog: Catalog, tokens: Tokens, scores: scoring.Scores, flags: Ints) -> list[Doubt]:
+    def doubts(self, catalog: Catalog, tokens: Tokens, scores: scoring.PaperScores, flags: Ints) -> list[Doubt]:
         """The tag in doubt is the one that set off the strongest broken rule."""
         rows = np.flatnonzero(flags >= Flag.GTA)
         broken, first_tag = scores.strongest_broken[rows], tokens.tracks.indices[tokens.tracks.indptr[rows]]
@@ -107,15 +107,15 @@ class Unweighted:
             doubts.append(Doubt(*about, field, tag, Flag(flags[row]), lowest, reason))
         return sorted(doubts, key=Doubt.rank)
 
-    def counts(self, rule: mining.Rule) -> tuple[int, int]:
+    def counts(self, rule: mining.MinedRule) -> tuple[int, int]:
         agreeing = round(rule.support * self.experts)
         return agreeing, round(agreeing / rule.confidence)
 
-    def sentence(self, rule: mining.Rule) -> str:
+    def sentence(self, rule: mining.MinedRule) -> str:
         given, implied = (" and ".join(self.names[token] for token in side) for side in rule[:2])
         return "{:,} of the {:,} expert tracks tagged {} are also {}".format(*self.counts(rule), given, implied)
 
-    def explain(self, catalog: Catalog, sound: object, rows: Ints) -> list[Explanation]:
+    def explain(self, catalog: Catalog, audio: object, rows: Ints) -> list[Explanation]:
         """One for each distinct set of tags on each album."""
         catalog = catalog.take(rows)
         tokens = Tokens.of(catalog)
@@ -139,7 +139,7 @@ class Unweighted:
             mined = mined.where(np.any(np.isin(np.hstack([mined.antecedents, mined.consequents]), named), axis=1))
         return list(map(self.readable, islice(mined, most)))
 
-    def readable(self, rule: mining.Rule) -> Rule:
+    def readable(self, rule: mining.MinedRule) -> Rule:
         given, implied = (tuple(labelled(self.keys[token], self.names[token]) for token in side) for side in rule[:2])
         agreeing, holding = self.counts(rule)
         return Rule(given, implied, rule.support, rule.confidence, rule.lift, holding, agreeing)
@@ -148,6 +148,6 @@ class Unweighted:
         return {"keys": self.keys, "names": self.names, "experts": self.experts, "gray": self.gray}, self.mined.arrays()
 
     @classmethod
-    def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Unweighted:
+    def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> PaperMethod:
         keys = list(map(tuple, header["keys"]))
         return cls(mining.Rules.from_arrays(arrays), keys, header["names"], header["experts"], tuple(header["gray"]))

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import Floats, Ints, Mask
 from ..errors import UserError
-from ..ragged import Floats, Ints, Mask
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -37,7 +37,7 @@ class TooManyRules(UserError):
         )
 
 
-class Rule(NamedTuple):
+class MinedRule(NamedTuple):
     antecedent: tuple[int, ...]
     consequent: tuple[int, ...]
     support: float
@@ -58,8 +58,8 @@ class Rules:
     def __len__(self) -> int:
         return len(self.support)
 
-    def __getitem__(self, row: int) -> Rule:
-        return Rule(
+    def __getitem__(self, row: int) -> MinedRule:
+        return MinedRule(
             _unpadded(self.antecedents[row]),
             _unpadded(self.consequents[row]),
             float(self.support[row]),
@@ -67,7 +67,7 @@ class Rules:
             float(self.lift[row]),
         )
 
-    def __iter__(self) -> Iterator[Rule]:
+    def __iter__(self) -> Iterator[MinedRule]:
         return (self[row] for row in range(len(self)))
 
     def where(self, chosen: Mask) -> Rules:

@@ -6,15 +6,14 @@ B it lacks, unless it satisfies another rule with the same A. Only numpy is need
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import Ints, Mask, Ragged, find, offsets
 from ..judgement import Flag
-from ..ragged import Ints, Mask, Ragged, offsets
 from .mining import PAD, Rules
-from .subsets import SetIndex
 
 NO_RULE = -1
 # Tracks are scored in batches whose working arrays hold at most about this many entries.
@@ -22,7 +21,7 @@ BATCH_ENTRIES = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class PaperScores:
     """One entry a track."""
 
     score: Ints
@@ -36,18 +35,18 @@ class Scores:
         return np.select(fits, [Flag.ZTA, Flag.GTA, Flag.STA], Flag.PTA).astype(np.int8)
 
 
-def score(rules: Rules, indptr: Ints, indices: Ints) -> Scores:
-    """Scores tracks given as CSR arrays. Tags may be unsorted, repeated, or unknown to the rules (-1 too).
+def score(rules: Rules, indptr: Ints, indices: Ints) -> PaperScores:
+    """PaperScores tracks given as CSR arrays. Tags may be unsorted, repeated, or unknown to the rules (-1 too).
 
     For one field's scores, pass `rules.concluding(start, stop)`.
     """
     count = len(indptr) - 1
     if not len(rules) or not count:
-        return Scores(np.zeros(count, np.int64), np.zeros(count, bool), np.full(count, NO_RULE))
+        return PaperScores(np.zeros(count, np.int64), np.zeros(count, bool), np.full(count, NO_RULE))
     distinct, kinds = distinct_tracks(rules, Ragged(indptr, indices))
     scorer = _Scorer(rules)
     batches = [scorer.score(distinct.take(batch)) for batch in scorer.batches(distinct)]
-    return Scores(*(np.concatenate(column)[kinds] for column in zip(*batches, strict=True)))
+    return PaperScores(*(np.concatenate(column)[kinds] for column in zip(*batches, strict=True)))
 
 
 def distinct_tracks(rules: Rules, tracks: Ragged) -> tuple[Ragged, Ints]:
@@ -136,3 +135,42 @@ class _Scorer:
 
 def _word_and_bit(numbers: Ints) -> tuple[Ints, Ints]:
     return numbers >> 6, np.uint64(1) << (numbers & 63).astype(np.uint64)
+
+
+class SetIndex:
+    """A prefix tree of sets whose tags are below `width`. Equal sets share one of `count` numbers."""
+
+    def __init__(self, sets: Ragged, width: int) -> None:
+        self._width = width
+        # Node 0 is the root. Nodes are numbered level by level, so the keys (parent * width + tag) ascend.
+        keys: list[Ints] = [np.full(1, -1, np.int64)]
+        node_count, sizes = 1, sets.sizes
+        ends = np.zeros(len(sets), np.int64)
+        rows = np.flatnonzero(sizes)
+        while len(rows):
+            depth = len(keys)
+            steps = ends[rows] * width + sets.indices[sets.indptr[rows] + depth - 1]
+            level, nodes = np.unique(steps, return_inverse=True)
+            ends[rows] = node_count + nodes
+            keys.append(level)
+            node_count += len(level)
+            rows = rows[sizes[rows] > depth]
+        self.depth = len(keys) - 1
+        self._keys = np.concatenate(keys)
+        is_set = np.bincount(ends, minlength=node_count) > 0
+        self._set_at = np.where(is_set, np.cumsum(is_set) - 1, -1)
+        self.count = int(is_set.sum())
+        self.numbers: Ints = self._set_at[ends]
+
+    def held_by(self, tracks: Ragged) -> Iterator[tuple[Ints, Ints]]:
+        """For each size of set, the pairs (track, number of a set that it holds), in track order."""
+        rows: Ints = np.arange(len(tracks))
+        nodes, starts = np.zeros_like(rows), tracks.indptr[:-1]
+        for _ in range(self.depth):
+            # Each match so far is tried with each of the track's later tags.
+            later = tracks.indptr[rows + 1] - starts
+            places = np.repeat(starts - offsets(later)[:-1], later) + np.arange(later.sum())
+            nodes, known = find(self._keys, np.repeat(nodes * self._width, later) + tracks.indices[places])
+            rows, nodes, starts = np.repeat(rows, later)[known], nodes[known], places[known] + 1
+            numbers = self._set_at[nodes]
+            yield rows[numbers >= 0], numbers[numbers >= 0]

@@ -14,11 +14,10 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from ..folding import PLAIN_LETTERS
+from ..arrays import Floats
 from ..judgement import Doubt, Flag, Judgement
-from ..ragged import Floats
 from ..review.questions import Question, grouped, questions_of
-from ..text import album_query, listed, plural, printable
+from ..text import PLAIN_LETTERS, album_query, listed, plural, printable
 
 if TYPE_CHECKING:
     from ..review.finder import Finder

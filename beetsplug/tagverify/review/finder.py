@@ -10,29 +10,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..arrays import Ints, Mask
 from ..catalog import Catalog
 from ..edit.changes import declined_offers
 from ..edit.remembered import merges_by_field
 from ..edit.rows import holds_text
-from ..folding import fold
 from ..judgement import Doubt
 from ..library.lastgenre import genre_rules
+from ..library.models import current_method
 from ..library.reading import read_catalog
-from ..library.verifying import current_method, verify
-from ..ragged import Ints, Mask
+from ..library.verifying import verify
 from ..tags import GENRES, MOOD
-from ..tags.merges import Merger
-from ..tags.respelling import distinct
 from ..tags.tidying import GenreRules, Tidying
-from ..tags.tree import Node, tree_of
+from ..tags.values import Merger, distinct
+from ..tags.vocabulary import Node, tree_of
+from ..text import fold
 from . import findings
 from .questions import Finding, Step, grouped
 
 if TYPE_CHECKING:
     from beets.library import Library
 
+    from ..config import Settings
     from ..library.models import Method
-    from ..settings import Settings
     from ..suggest.suggester import Suggester
 
 TEACHING_ALBUMS = 10
@@ -138,8 +138,7 @@ class Finder:
         return result.get
 
     def _propose(self, catalog: Catalog, doubted: Mask, empty: Mapping[str, Ints], every_album: bool) -> list[Finding]:
-        from ..suggest.suggester import Suggester
-        from ..suggest.training import training_tracks
+        from ..suggest.suggester import Suggester, training_tracks
 
         if not empty:
             return []
@@ -164,15 +163,15 @@ class Finder:
 
     def again(self, step: Step, albums: Mask) -> list[Finding]:
         """The doubts or the gaps on these albums as they are now, by what was learned at the start."""
-        from ..library.models import sound_of
+        from ..library.models import audio_of
 
         catalog, wanted = self.catalog, self.scope & albums[self.catalog.album]
         around = self.albums.around(albums)[catalog.album]
         part = read_catalog(self.lib, self.settings, catalog.ids[around])
         if step == Step.DOUBTS:
             assert self.method
-            sound = sound_of(self.lib, self.settings, part)
-            judgement = self.method.judge(part, sound, part.rows_of(catalog.ids[wanted]))
+            audio = audio_of(self.lib, self.settings, part)
+            judgement = self.method.judge(part, audio, part.rows_of(catalog.ids[wanted]))
             self.doubted = np.where(wanted, np.isin(catalog.ids, judgement.doubted_ids), self.doubted)
             return list(findings.doubted(catalog, self.albums, [d for d in judgement.doubts if d.field in self.fields]))
         if not self.suggester:

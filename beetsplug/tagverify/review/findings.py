@@ -9,18 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..arrays import Ints, Mask, Ragged, distinct_rows, largest
 from ..catalog import Catalog
 from ..edit.rows import holds_text
-from ..folding import fold
 from ..judgement import Doubt, Flag
 from ..knowledge.genres import known_genres
-from ..ragged import Ints, Mask, Ragged, distinct_rows, largest
 from ..tags import GENRES, spellings, tidying
 from ..tags.junk import junk_reason
-from ..tags.respelling import Values, distinct
-from ..tags.splitting import split_value
-from ..tags.vocabulary import keys_of
-from ..text import listed
+from ..tags.values import Values, distinct, keys_of, split_value
+from ..text import fold, listed
 from .questions import CHOICES, Finding, Step, grouped
 
 if TYPE_CHECKING:

@@ -10,11 +10,10 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import TypeVar
 
-from ..folding import fold
 from ..tags import GENRES
-from ..tags.respelling import Values, distinct, replaced
 from ..tags.spellings import label
-from ..tags.splitting import split_value
+from ..tags.values import Values, distinct, replaced, split_value
+from ..text import fold
 
 T = TypeVar("T")
 CHOICES = 3

@@ -9,18 +9,17 @@ from functools import cache
 
 import numpy as np
 
+from ..arrays import Mask
 from ..edit import journal, remembered
-from ..edit.changes import Change, TagEditor
+from ..edit.changes import Change, PredictedChanges, TagEditor
 from ..edit.committing import Outcome
-from ..edit.predictions import Predictions
 from ..edit.rows import current_tags
 from ..edit.undoing import undo
-from ..folding import fold
 from ..library.fields import KEPT, PREDICTED, REVIEWED
 from ..library.sql import atomic
-from ..ragged import Mask
 from ..tags import GENRES, MOOD
-from ..tags.respelling import Values, distinct, respelled
+from ..tags.values import Values, distinct, respelled
+from ..text import fold
 from .finder import Finder
 from .findings import rivals
 from .questions import Finding, Question, Step, questions_of, without_swaps
@@ -58,7 +57,7 @@ class Review:
         self.passed: set[Hashable] = set()
         self.stale = {step: np.zeros(len(finder.albums.tracks), bool) for step in Step}
         """The albums whose findings may be out of date."""
-        self.predictions = Predictions(editor.lib, finder.catalog)
+        self.predictions = PredictedChanges(editor.lib, finder.catalog)
 
     @property
     def outcome(self) -> Outcome:

@@ -11,25 +11,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 from beets import ui
 
+from ..arrays import Ints, Mask
 from ..audio.workers import MissingExtra
-from ..edit.changes import TagEditor
+from ..edit.changes import PredictedChanges, TagEditor
 from ..edit.committing import Skip
-from ..edit.predictions import Predictions
 from ..library.audio_analysis import Analyser, Progress, Setup
 from ..library.cache import GROWTH_BEFORE_RELEARNING
-from ..library.models import learn_method, sound_of
+from ..library.models import audio_of, learn_method
 from ..library.neighbourhood import ALBUMS_AT_IMPORT, Neighbourhood
 from ..library.reading import read_catalog
-from ..ragged import Ints, Mask
-from .suggester import Suggester, examples_to_analyse, fillable_fields, gaps
-from .training import training_tracks
+from .suggester import Suggester, examples_to_analyse, fillable_fields, gaps, training_tracks
 
 if TYPE_CHECKING:
     from beets.library import Item, Library
 
     from ..catalog import Catalog
+    from ..config import Settings
     from ..library.models import Method
-    from ..settings import Settings
 
 
 class AutoTagger:
@@ -75,7 +73,7 @@ class AutoTagger:
             for row, suggestion in zip(rows, suggester.suggest(sources, field, rows), strict=True):
                 if suggestion.proposed:
                     proposals[row][field] = suggestion.proposed
-        changes = list(Predictions(self.lib, catalog).changes(proposals.items()))
+        changes = list(PredictedChanges(self.lib, catalog).changes(proposals.items()))
         self.editor.apply(changes)
         stored = [change for change in changes if change.id in self.editor.outcome.changed]
         if stored:  # the importer goes on with these objects, and a new tag may have moved the whole album
@@ -92,7 +90,7 @@ class AutoTagger:
             return self.suggester
         catalog = read_catalog(self.lib, self.settings)
         if any(column.filled.any() for column in catalog.tags.values()):
-            self.detector = learn_method(self.lib, catalog, self.settings, sound_of(self.lib, self.settings, catalog))
+            self.detector = learn_method(self.lib, catalog, self.settings, audio_of(self.lib, self.settings, catalog))
         self.learned_from, self.imported_since, doubts = len(catalog), 0, self.doubted(catalog)
         training = {
             field: training_tracks(catalog, field, doubts)
@@ -107,7 +105,7 @@ class AutoTagger:
         """Judged afresh, as by `tagsuggest`, since the library may never have been verified."""
         if not self.detector:
             return np.zeros(len(catalog), bool)
-        judgement = self.detector.judge(catalog, sound_of(self.lib, self.settings, catalog))
+        judgement = self.detector.judge(catalog, audio_of(self.lib, self.settings, catalog))
         return np.isin(catalog.ids, judgement.doubted_ids)
 
     def analyse(self, ids: Ints) -> None:

@@ -13,16 +13,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..classifiers.base import MOST_TAGS
-from ..classifiers.calibration import SURE, logistic
-from ..classifiers.kernel import artist_votes, sample
+from ..arrays import Floats, Ints, Mask, any_of, batches, logistic, totals
+from ..audio.kernel import SURE, artist_votes, sample
 from ..detect.assignments import Assignments, gaps
 from ..detect.candidates import Candidates
-from ..detect.logistic import Examples, Regression
+from ..detect.fitting import Examples, Regression
 from ..detect.sources import Sources
 from ..detect.sources.sound import Blend, Means, Sound
 from ..detect.sparse import lookup, one_per_row
-from ..ragged import Floats, Ints, Mask, any_of, batches, totals
+from ..papers.classifiers.base import MOST_TAGS
 
 OPTIONAL = ("experts", "known", "sound", "artist", "album")
 """The sources that have nothing to say of some tracks."""

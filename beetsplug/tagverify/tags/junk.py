@@ -7,9 +7,9 @@ import unicodedata
 from contextlib import suppress
 from functools import lru_cache
 
-from ..folding import fold
 from ..knowledge import word_lists
 from ..knowledge.genres import known_genres
+from ..text import fold
 
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")
 _EMAIL = re.compile(r"[\w.+-]@[\w-]+\.[a-z]{2}", re.IGNORECASE)

@@ -9,14 +9,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import Ints, Mask, Ragged
 from ..catalog import Column
-from ..folding import fold, words
 from ..knowledge.genres import ADJECTIVES, known_genres
-from ..ragged import Ints, Mask, Ragged
+from ..text import fold, words
 from . import GENRES
 from .junk import junk_reason, repaired
-from .respelling import LONGEST_CUT, Renames, Values, distinct, identity, tidied
-from .splitting import ID3_GENRES, bare_code_name, compound_parts, has_doubtful_code, split_value
+from .values import (
+    ID3_GENRES,
+    LONGEST_CUT,
+    Renames,
+    Values,
+    bare_code_name,
+    compound_parts,
+    distinct,
+    has_doubtful_code,
+    identity,
+    split_value,
+    tidied,
+)
 
 REPEATS = "repeated or blank values"
 SPELLING, GARBLED, CUT, CODE = "spelling", "garbled text", "cut in pieces", "perhaps an ID3 code"

@@ -8,14 +8,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..arrays import Mask
 from ..catalog import Column
 from ..errors import UserError
-from ..folding import fold
 from ..knowledge.genres import known_genres
-from ..ragged import Mask
+from ..text import fold
 from .junk import junk_reason
-from .merges import Merges
-from .respelling import Values, distinct
 from .spellings import (
     CODE,
     CUT,
@@ -29,6 +27,7 @@ from .spellings import (
     label,
     standard_spelling,
 )
+from .values import Merges, Values, distinct
 
 MERGED, SYNONYM, ALIAS, UNLISTED = "merged before", "synonym", "lastgenre's alias", "not on lastgenre's whitelist"
 KINDS = (MERGED, SPELLING, REPEATS, GARBLED, CUT, CODE, SEVERAL_TAGS, ALIAS, ONE_TAG, SYNONYM, UNLISTED)

@@ -9,10 +9,10 @@ from functools import cache
 
 from jellyfish import damerau_levenshtein_distance
 
-from ..folding import fold
 from ..knowledge import word_lists
 from ..knowledge.genres import known_genres
-from .splitting import ID3_GENRES
+from ..text import fold
+from .values import ID3_GENRES
 
 _ID3_KEYS = {fold(name): name for name in ID3_GENRES if name != "Other"}
 _LONGEST = 40  # beyond this a value is a sentence

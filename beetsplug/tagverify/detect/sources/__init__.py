@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ...ragged import Floats
+from ...arrays import Floats
 from ..assignments import Assignments
 from ..context import Context
 from .album import OtherTracks
@@ -15,7 +15,7 @@ from .experts import ExpertAlbums
 from .known import KnownGenres
 from .other_genres import OtherGenres
 from .record import TagRecord
-from .rules import Rules
+from .rules import AssociationRules
 from .sound import Sound
 from .title import AlbumTitle
 
@@ -28,7 +28,7 @@ SOURCES: tuple[type[Source], ...] = (
     OtherGenres,
     OtherAlbums,
     OtherTracks,
-    Rules,
+    AssociationRules,
     AlbumTitle,
     Baseline,
 )

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...ragged import Floats, totals
+from ...arrays import Floats, totals
 from ..assignments import Assignments
 from ..context import Context
 from ..sparse import entry_rows, lookup, sum_rows, top_per_row, with_data

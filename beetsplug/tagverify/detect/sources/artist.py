@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...arrays import Mask, totals
 from ...judgement import Rule
-from ...ragged import Mask, totals
-from ...tags.tokens import labelled
+from ...tags.encoding import labelled
 from ..assignments import Assignments
 from ..context import Context
 from ..sparse import entry_rows

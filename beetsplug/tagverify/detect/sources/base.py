@@ -1,17 +1,24 @@
-"""What every source of evidence gives."""
+"""What every source of evidence gives, its features as one matrix, and the shipped weights for them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...ragged import Floats, Ints, Mask
+from ...arrays import Floats, Ints, Mask
 from ..assignments import Assignments
 from ..context import Context
+from ..sparse import one_per_row
+
+INTERCEPT = "baseline.intercept"
+WEIGHTS_FILE = Path(__file__).parents[1] / "weights.toml"
 
 
 @dataclass(frozen=True)
@@ -64,3 +71,43 @@ class Source:
     def candidates(self, asked: Assignments) -> csr_array | None:
         """Rows by tags: positive for the tags that the source might speak for."""
         return None
+
+
+@cache
+def shipped_weights() -> dict[str, dict[str, float]]:
+    """By model, then by `source.feature`. A model uses the features that it has a weight for."""
+    models = tomllib.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
+    return {
+        model: {f"{source}.{name}": weight for source, weights in sources.items() for name, weight in weights.items()}
+        for model, sources in models.items()
+    }
+
+
+def by_decision(asked: Assignments, values: Floats) -> Floats:
+    """The mean of each decision's rows."""
+    if len(asked.leaders) == len(asked):
+        return values.astype(np.float32, copy=False)
+    sizes = np.bincount(asked.decision)
+    means: Floats = one_per_row(asked.decision, len(sizes), 1 / sizes[asked.decision]).T @ values.astype(np.float32)
+    return means
+
+
+def mostly(asked: Assignments, rows: Mask) -> Mask:
+    """By decision: whether it is so of at least half of its rows."""
+    return by_decision(asked, rows) >= 0.5
+
+
+def feature_matrix(asked: Assignments, evidence: Mapping[str, Evidence], names: Sequence[str]) -> Floats:
+    """Decisions by `names`. A feature that no source gave is 0."""
+    columns = np.zeros((len(names), len(asked)), np.float32)
+    for column, name in zip(columns, names, strict=True):
+        source, feature = name.split(".")
+        if source in evidence:
+            column[:] = evidence[source].features.get(feature, 0)
+    return by_decision(asked, columns.T)
+
+
+def source_terms(terms: Floats, names: Sequence[str]) -> dict[str, Floats]:
+    """Sums the columns of each source."""
+    owners = np.array([name.partition(".")[0] for name in names])
+    return {source: terms @ (owners == source) for source in dict.fromkeys(owners.tolist())}

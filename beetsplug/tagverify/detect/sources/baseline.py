@@ -6,8 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...classifiers.calibration import logit
-from ...ragged import Floats, totals
+from ...arrays import Floats, logit, totals
 from ..assignments import Assignments
 from ..context import Context
 from ..sparse import entry_rows, row_sums

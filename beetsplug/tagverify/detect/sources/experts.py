@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...ragged import Floats
+from ...arrays import Floats
 from ..assignments import Assignments
 from ..context import Context
 from ..statistics import ArtistCounts

@@ -7,13 +7,12 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...arrays import Floats, totals
 from ...knowledge.artists import MUSICBRAINZ, KnownArtist
 from ...knowledge.genres import known_genres
-from ...ragged import Floats, totals
 from ...text import listed, plural
 from ..assignments import Assignments, held_tags
-from ..context import Context
-from ..similarity import NEAR
+from ..context import NEAR, Context
 from ..sparse import entry_rows, lookup, one_per_row, scale_rows, top_per_row, with_data
 from .base import Evidence, Source, supported
 from .votes import Nearness

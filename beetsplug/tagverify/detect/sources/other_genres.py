@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ...text import listed
 from ..assignments import Assignments
-from ..similarity import NEAR
+from ..context import NEAR
 from ..sparse import entry_rows, row_sums, with_data
 from .base import Evidence, Source, supported
 from .votes import PLAIN, Nearness

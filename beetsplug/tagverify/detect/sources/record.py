@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...ragged import Floats, find, totals
+from ...arrays import Floats, find, totals
 from ..assignments import Assignments, held_tags
 from ..context import Context
 from .base import Evidence, Source, supported

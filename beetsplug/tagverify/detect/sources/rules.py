@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from ...arrays import Floats, Ints, Mask, totals
 from ...catalog import FOLDS
 from ...judgement import Rule, Statement
-from ...ragged import Floats, Ints, Mask, totals
 from ...tags import GENRES, MOOD
-from ...tags.tokens import DECADE, labelled
+from ...tags.encoding import DECADE, labelled
 from ..assignments import Assignments
 from ..context import Context
 from ..sparse import entry_rows, one_per_row, row_maxima, row_sums, scale_rows, with_data
@@ -29,7 +29,7 @@ TEMPER = 0.7
 LIKELY = 0.2
 
 
-class Rules(Source):
+class AssociationRules(Source):
     """Its tables have a row for each antecedent and a column for each consequent, both among the common tags."""
 
     name, title = "rules", "other tags"

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...arrays import Floats, Ints, Mask, logit
 from ...audio.cold_start import Translation, starter_tags
 from ...audio.predictions import AudioPredictions
-from ...classifiers.calibration import logit
-from ...ragged import Floats, Ints, Mask
 from ...tags import GENRES
 from ..assignments import Assignments, held_tags
 from ..context import Context

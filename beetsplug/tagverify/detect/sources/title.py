@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...folding import fold, words
-from ...ragged import any_of
+from ...arrays import any_of
+from ...text import fold, words
 from ..assignments import Assignments
 from .base import Evidence, Source
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...ragged import Floats, Ints, Mask
+from ...arrays import Floats, Ints, Mask
 from ..assignments import Assignments
-from ..context import Context
-from ..similarity import BROADER, NEAR, PLAINLY_FAR
+from ..context import BROADER, NEAR, PLAINLY_FAR, Context
 from ..sparse import entry_rows, lookup, row_maxima, row_sums
 from ..statistics import Others
 from .base import Evidence
