@@ -204,7 +204,7 @@ def with_plugin(beet, source):
 
 BROKEN = """
 import sys
-for name in ("edit.moods", "library.checking", "library.playlists", "suggest.autotag"):
+for name in ("edit.moods", "library.models", "library.playlists", "suggest.autotag"):
     sys.modules[f"beetsplug.tagverify.{name}"] = None
 """
 OLD_SQLITE = """

@@ -28,7 +28,7 @@ QUERIES = [
 @pytest.fixture
 def lib(beet, monkeypatch):
     rng = random.Random(0)
-    fields = {
+    choices = {
         "tagverify": ["", "pta", "gta", "sta", "zta"],
         "tagverify_score": ["", "0.0000", "0.2500", "0.6000", "1.0000"],
         "tagverify_why": ["", "100% wrong", "1000 wrong"],
@@ -37,7 +37,7 @@ def lib(beet, monkeypatch):
         "year": [1980, 2000],
     }
     tracks = [*tidy_tracks(artists=1), *album("Alone", "", "Pop")]
-    beet.add([track | {field: rng.choice(values) for field, values in fields.items()} for track in tracks])
+    beet.add([track | {field: rng.choice(values) for field, values in choices.items()} for track in tracks])
     for number, field, value in [(1, "tagverify_expert", "1"), (2, "tagverify_expert", "1"), (3, "shelf", "Top")]:
         beet.sql("INSERT INTO album_attributes (entity_id, key, value) VALUES (?, ?, ?)", number, field, value)
     monkeypatch.setattr(Item, "_queries", fields.ITEM_QUERIES)

@@ -81,7 +81,7 @@ def test_a_satisfied_rule_excuses_the_others_with_its_antecedent():
     ],
 )
 def test_each_track_falls_in_one_class(gray_range, expected):
-    scores = scoring.Scores(np.array([0, -3, -2, 0, 1, 2]), np.arange(6) > 0, np.zeros(6, int))
+    scores = scoring.PaperScores(np.array([0, -3, -2, 0, 1, 2]), np.arange(6) > 0, np.zeros(6, int))
     assert [Flag(flag).name.lower() for flag in scores.flags(gray_range)] == expected.split()
 
 

@@ -16,7 +16,7 @@ const collator = new Intl.Collator(undefined, { numeric: true });
 const EVERYTHING = { search: "", flag: "", chosen: null, group: null, sort: "rank", reversed: false, page: 0 };
 let view = EVERYTHING;
 
-// The same as `words` in folding.py. Going through upper case stands in for casefold, which turns ß into ss.
+// The same as `words` in text.py. Going through upper case stands in for casefold, which turns ß into ss.
 function words(text) {
   const lower = text.normalize("NFKD").toLowerCase().toUpperCase().toLowerCase().replaceAll("ς", "σ");
   const plain = lower.replace(/(?<=[a-z])[\u0300-\u036f]+/g, "").replace(/[^ -~]/g, (c) => listing.plainLetters[c] ?? c);
