@@ -3,6 +3,7 @@ import random
 import pytest
 from beets.library import Album, Item, Library, parse_query_parts
 
+from beetsplug.tagverify.library.fields import ALBUM_QUERIES, ITEM_QUERIES
 from beetsplug.tagverify.library.selection import select
 from tests.samples import album, tidy_tracks
 
@@ -40,8 +41,8 @@ def lib(beet, monkeypatch):
     beet.add([track | {field: rng.choice(values) for field, values in choices.items()} for track in tracks])
     for number, field, value in [(1, "tagverify_expert", "1"), (2, "tagverify_expert", "1"), (3, "shelf", "Top")]:
         beet.sql("INSERT INTO album_attributes (entity_id, key, value) VALUES (?, ?, ?)", number, field, value)
-    monkeypatch.setattr(Item, "_queries", fields.ITEM_QUERIES)
-    monkeypatch.setattr(Album, "_queries", fields.ALBUM_QUERIES)
+    monkeypatch.setattr(Item, "_queries", ITEM_QUERIES)
+    monkeypatch.setattr(Album, "_queries", ALBUM_QUERIES)
     library = Library(beet.database)
     yield library
     library._close()
