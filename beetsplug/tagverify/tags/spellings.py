@@ -123,7 +123,10 @@ class Spellings:
 
     def rows(self, runs: Iterable[Values]) -> Ints:
         """The tracks within the scope that hold any of these values, or runs of values."""
-        codes = {code for run in runs for code in self._codes.get(run[0], ()) if _holds(self._lists[code], run)}
+        codes: set[int] = set()
+        for run in runs:
+            with_rarest = min((self._codes.get(value, ()) for value in run), key=len)
+            codes.update(code for code in with_rarest if _holds(self._lists[code], run))
         return np.sort(self._rows.take(np.array(sorted(codes), np.int64)).indices)
 
     def groups(self) -> list[Group]:
