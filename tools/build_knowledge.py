@@ -11,7 +11,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +22,7 @@ from beetsplug.tagverify.arrays import Floats
 from beetsplug.tagverify.knowledge import DATA
 from beetsplug.tagverify.knowledge.artists import NOBODY, name_key
 from beetsplug.tagverify.knowledge.genres import SEPARATOR, Genre, Genres, normalised
+from beetsplug.tagverify.library.lastgenre import bundled_file
 from beetsplug.tagverify.text import fold, words
 
 TOOLS = Path(__file__).parent
@@ -65,9 +65,7 @@ def read_facts(name: str) -> list[list[str]]:
 
 
 def lastgenre_file(name: str) -> str:
-    """Found without importing lastgenre, which needs pylast."""
-    spec = find_spec("beetsplug.lastgenre")
-    return Path(str(spec and spec.origin)).with_name(name).read_text(encoding="utf-8")
+    return bundled_file(name).read_text(encoding="utf-8")
 
 
 def lastgenre_edges(nodes: list[Any], parent: str = "") -> Iterator[tuple[str, str]]:

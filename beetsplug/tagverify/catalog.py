@@ -92,6 +92,14 @@ class Catalog:
         """A number below `FOLDS` that depends on the artist alone."""
         return (checksums(artist.key for artist in self.artists) % FOLDS)[self.artist]
 
+    @property
+    def has_tags(self) -> bool:
+        return any(column.filled.any() for column in self.tags.values())
+
+    def albums_of(self, rows: Ints) -> Mask:
+        """By album: one of these rows is on it."""
+        return np.bincount(self.album[rows], minlength=len(self.album_names)) > 0
+
     def rows_of(self, ids: Ints) -> Ints:
         """The rows of those item ids that are here."""
         rows, found = find(self.ids, np.asarray(ids, np.int64))

@@ -12,6 +12,7 @@ from beets.library import Item
 from .config import Settings
 from .errors import UserError
 from .library.fields import VERDICT_FIELDS
+from .library.sql import has_table
 from .library.watching import Watcher
 from .tags import MOOD
 
@@ -94,7 +95,7 @@ class Hooks:
     def finish_killed_run(self) -> None:
         """`beet update` would take a half-written album for an edit, and give all its tracks one genre."""
         with self.lib.transaction() as tx:
-            is_open = tx.query("SELECT 1 FROM sqlite_master WHERE name = 'tagverify_entries'") and tx.query(
+            is_open = has_table(tx, "tagverify_entries") and tx.query(
                 "SELECT 1 FROM tagverify_entries WHERE state IN ('changing', 'undoing') LIMIT 1"
             )
         if is_open:

@@ -26,7 +26,7 @@ from ..edit.changes import TagEditor
 from ..edit.committing import finish_interrupted
 from ..edit.rows import holds_text
 from ..errors import UserError
-from ..library.selection import select
+from ..library.selection import select_some
 from ..review.finder import Finder
 from ..review.questions import Finding, Question, Step, questions_of
 from ..review.session import Review
@@ -66,9 +66,7 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> int
         raise UserError("--simplify takes a number from 1 up, works on genres only, and cannot go with --merge")
     if not opts.pretend:
         finish_interrupted(lib)
-    ids = select(lib, args, opts.album)
-    if not len(ids):
-        raise UserError("no track matches the query" if args else "the library is empty")
+    ids = select_some(lib, args, opts.album)
     editor = TagEditor(lib, command_line("tagfix"), ui.should_write(opts.write), move=opts.move)
     finder = Finder(lib, settings, ids, fields)
     review = Review(finder, editor, lambda changes: progress(changes, len(changes), "mending"), remembers=not args)
@@ -177,7 +175,7 @@ def merge(review: Review, merges: Mapping[str, Values], opts: Options) -> None:
 def simplify(review: Review, opts: Options) -> None:
     from ..review.simplifying import simplified
 
-    review.finder.doubts(not opts.pretend, ticker.start)
+    review.finder.verified(not opts.pretend, ticker.start)
     findings, genres, others = simplified(review.finder, opts.simplify)
     if not findings:
         say("Nothing to merge.")

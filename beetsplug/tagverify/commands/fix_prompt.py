@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING
@@ -50,7 +51,7 @@ STEPS = {
     Step.GAPS: "empty tracks",
 }
 
-SECONDS = 20
+EXCERPT_SECONDS = 20
 PLAYERS = (
     "mpv --no-video --really-quiet --start={start} --length={seconds}",
     "ffplay -nodisp -autoexit -loglevel quiet -ss {start} -t {seconds}",
@@ -116,7 +117,7 @@ class Prompt:
 
     def ask_all(self) -> None:
         review = self.review
-        with self.player:
+        with closing(self.player):
             while questions := review.questions():
                 question = review.worded(questions[0])
                 done = sum(answered.question.step == question.step for answered in review.history)
@@ -144,7 +145,7 @@ class Prompt:
                 lines = picked(answer[1], members) or members
                 ids = [id_ for member in lines for finding in member for id_ in finding.ids]
                 self.player.play(ids[next(plays) % len(ids)])
-            self.player.stop()
+            self.player.close()
             key, rest = answer
             if key.isdigit() and choices:
                 question, key = review.replacing(question, question.findings, choices[int(key) - 1]), "a"
@@ -274,22 +275,16 @@ class Player:
         self.lib = lib
         self.playing: subprocess.Popen[bytes] | None = None
 
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-
     def play(self, id_: int) -> None:
         """From a third of the way in. Without mpv or ffplay, the whole track goes to the user's own player."""
-        self.stop()
+        self.close()
         item = self.lib.get_item(id_)
         if item is None or not item.filepath.is_file():
             warn(f"cannot play {item.filepath if item else f'track {id_}'}: the file is missing")
             return
         found = next((player for player in PLAYERS if shutil.which(player.split()[0])), "")
         own = config["play"]["command"].get() if config["play"]["command"].exists() else None
-        command = found.format(start=int(item.length / 3), seconds=SECONDS) or own or open_anything()
+        command = found.format(start=int(item.length / 3), seconds=EXCERPT_SECONDS) or own or open_anything()
         try:
             quiet = subprocess.DEVNULL
             words = [word for word in shlex.split(command) if word not in ("$args", "$playlist")]
@@ -299,7 +294,8 @@ class Player:
         else:
             say(printable(f"Playing {item.artist} - {item.title}"))
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        """Stops what is playing."""
         if self.playing:
             self.playing.terminate()
             self.playing.wait()

@@ -126,7 +126,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
 
 def doubted_tracks(lib: Library, settings: Settings, catalog: Catalog) -> Mask:
     """By fresh verdicts, so that the proposals do not depend on when `beet tagverify` last ran."""
-    if not any(column.filled.any() for column in catalog.tags.values()):
+    if not catalog.has_tags:
         return np.zeros(len(catalog), bool)
     judgement = verify(lib, replace(settings, method="weighted"), store=False, step=ticker.start)
     return np.isin(catalog.ids, judgement.doubted_ids)

@@ -16,7 +16,7 @@ from beets.util.color import colorize
 
 from ..edit import remembered
 from ..errors import UserError
-from ..library.selection import select
+from ..library.selection import select_some
 from ..library.sql import atomic
 from ..review.finder import Finder
 from ..tags.values import rename_key, typed_tags
@@ -50,9 +50,7 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> Non
         if args:
             raise UserError("--merges and --forget take no query; put quotes around a tag of several words")
         return forget(lib, fields, opts.forget) if opts.forget else list_merges(lib, fields, opts.json)
-    ids = select(lib, args, opts.album)
-    if not len(ids):
-        raise UserError("no track matches the query" if args else "the library is empty")
+    ids = select_some(lib, args, opts.album)
     # Only the weighted method finds the faults in values.
     finder = Finder(lib, replace(settings, method="weighted"), ids, fields)
     trees = finder.trees(finder.names(), finder.verified(store=False, step=str))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Ints, Mask
+from ..arrays import Ints
 from ..audio.model import SoundModel
 from ..audio.predictions import AudioFeatures, AudioModel, AudioPredictions
 from ..catalog import Catalog
@@ -85,7 +85,7 @@ class Detector:
         self, catalog: Catalog, audio: AudioFeatures | None = None, rows: Ints | None = None, trust_experts: bool = True
     ) -> Judgement:
         """With `rows`, the other tracks are evidence only."""
-        sources, albums = self.sources_for(catalog, audio), None if rows is None else albums_of(catalog, rows)
+        sources, albums = self.sources_for(catalog, audio), None if rows is None else catalog.albums_of(rows)
         judgement = assign_verdicts(
             sources, self.models, self.fault_finder.faults(sources.table), albums, trust_experts
         )
@@ -100,7 +100,7 @@ class Detector:
         assert isinstance(rules, AssociationRules)
         faults, wanted = self.fault_finder.faults(table), np.isin(np.arange(len(table.groups)), table.group_of[rows])
         for number, field in enumerate(table.judged):
-            for asked in held_tags(table, number, albums_of(catalog, rows)).batches():
+            for asked in held_tags(table, number, catalog.albums_of(rows)).batches():
                 scores = Scores(sources, self.models[field], asked, faults)
                 for decision in np.unique(asked.decision[asked.tracks @ wanted > 0]).tolist():
                     row = asked.leaders[decision]
@@ -160,10 +160,6 @@ def predict_audio(context: Context, models: Mapping[str, AudioModel], audio: Aud
     for number, field in enumerate(context.table.judged):
         if audio and (found := AudioPredictions.of(field, models.get(field), catalog, audio, catalog.folds)):
             context.audio[number] = found
-
-
-def albums_of(catalog: Catalog, rows: Ints) -> Mask:
-    return np.bincount(catalog.album[rows], minlength=len(catalog.album_names)) > 0
 
 
 def basis_of(table: TagTable, audio: AudioFeatures | None) -> str:

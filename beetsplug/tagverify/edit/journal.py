@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import UserError
 from ..library.fields import MARK_FIELDS
-from ..library.sql import IN_LIST, as_list
+from ..library.sql import IN_LIST, as_list, has_table
 from . import journal
 from .rows import IDENTITY_COLUMNS, Identity, Texts
 
@@ -92,7 +92,7 @@ class Run:
 
 def exists(tx: Transaction) -> bool:
     """Whether the library has a journal. One in another format is refused, never rewritten."""
-    if not tx.query("SELECT 1 FROM sqlite_master WHERE name = 'tagverify_format'"):
+    if not has_table(tx, "tagverify_format"):
         return False
     [(version,)] = tx.query("SELECT max(version) FROM tagverify_format")
     if version != VERSION:

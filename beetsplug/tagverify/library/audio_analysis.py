@@ -11,8 +11,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from beets import config
-from beets.util import normpath, syspath
 from platformdirs import user_cache_path
 
 from ..arrays import Floats, Ints
@@ -21,7 +19,7 @@ from ..audio.cache import NETWORK, SPEECH, DamagedCache, Link, Recipe, Store, Tr
 from ..audio.workers import Extracted, Pool, Request, extract, require_libraries
 from ..edit.committing import Skip
 from .audio_features import full_path, read_tracks, recipe_of, same_length, system_path
-from .cache import cache_folder
+from .cache import cache_folder, configured_path
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -58,10 +56,9 @@ class Setup(NamedTuple):
 
 
 def model_folder(audio: AudioSettings) -> Path:
-    """As for beets' own settings, a relative path starts at the configuration's folder."""
     if not audio.model:
         return user_cache_path("beets-tagverify", appauthor=False) / "musicnn-0.1.0"
-    return Path(syspath(normpath(Path(config.config_dir(), os.path.expanduser(audio.model)))))
+    return configured_path(audio.model)
 
 
 @dataclass

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from beets.util import syspath
+from beets import config
+from beets.util import normpath, syspath
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -36,6 +37,11 @@ def temporary_folder(lib: Library) -> tempfile.TemporaryDirectory[str]:
 
 def database_file(lib: Library) -> Path:
     return Path(syspath(os.path.abspath(lib.path)))
+
+
+def configured_path(name: str) -> Path:
+    """As for beets' own settings, a relative path starts at the configuration's folder."""
+    return Path(syspath(normpath(Path(config.config_dir(), os.path.expanduser(name)))))
 
 
 def model_file(lib: Library) -> Path:

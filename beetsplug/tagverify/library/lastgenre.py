@@ -30,7 +30,7 @@ def _setting(name: str) -> object:
     return next((value for value, source in config["lastgenre"][name].resolve() if source.filename), False)
 
 
-def _bundled(name: str) -> Path:
+def bundled_file(name: str) -> Path:
     """Found without importing lastgenre, which needs pylast."""
     spec = find_spec("beetsplug.lastgenre")
     return Path(str(spec and spec.origin)).with_name(name)
@@ -39,7 +39,7 @@ def _bundled(name: str) -> Path:
 def _whitelist() -> frozenset[str]:
     if (name := _setting("whitelist")) is False:
         return frozenset()
-    path = _bundled("genres.txt") if name in BUNDLED else Path(str(name)).expanduser()
+    path = bundled_file("genres.txt") if name in BUNDLED else Path(str(name)).expanduser()
     lines = (line.strip().lower() for line in path.read_text(encoding="utf-8-sig").splitlines())
     return frozenset(line for line in lines if line and not line.startswith("#"))
 
@@ -48,7 +48,7 @@ def _aliases() -> list[tuple[re.Pattern[str], str]]:
     if (aliases := _setting("aliases")) is False:
         return []
     if aliases in BUNDLED:
-        aliases = yaml.safe_load(_bundled("aliases.yaml").read_text(encoding="utf-8"))
+        aliases = yaml.safe_load(bundled_file("aliases.yaml").read_text(encoding="utf-8"))
     view = confuse.RootView([confuse.ConfigSource.of({"aliases": aliases})])["aliases"]
     by_name = view.get(confuse.MappingValues(confuse.Sequence(str)))
     return [(re.compile(p, re.IGNORECASE), str(name).lower()) for name, patterns in by_name.items() for p in patterns]

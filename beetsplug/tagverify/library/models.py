@@ -13,7 +13,7 @@ from ..arrays import Ints
 from ..audio.predictions import AudioFeatures
 from ..catalog import Catalog
 from ..detect.detector import Detector
-from ..judgement import Judgement
+from ..judgement import Explanation, Judgement
 from .audio_features import cached_sets
 from .cache import GROWTH_BEFORE_RELEARNING, load_arrays, model_file, save_arrays
 from .fields import FLAG, VERDICT_FIELDS
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from ..papers.method import PaperMethod
 
     Method = Detector | PaperMethod
-    from ..judgement import Explanation
 
 VERSION = 5
 """Raise it when the arrays, or the evidence, the shipped weights or the knowledge change."""
@@ -59,10 +58,10 @@ def paper_method() -> type[PaperMethod]:
     return PaperMethod
 
 
-def learn_method(lib: Library, catalog: Catalog, settings: Settings, sound: AudioFeatures | None = None) -> Method:
+def learn_method(lib: Library, catalog: Catalog, settings: Settings, audio: AudioFeatures | None = None) -> Method:
     if settings.method == "paper":
         return paper_method().learn(catalog, settings.paper)
-    return Detector.fit(catalog, known_artists(lib, settings), sound)
+    return Detector.fit(catalog, known_artists(lib, settings), audio)
 
 
 def save_model(lib: Library, settings: Settings, stored: Stored) -> None:
@@ -153,7 +152,6 @@ def explain(
 
 def current_method(lib: Library, settings: Settings, catalog: Catalog) -> Method:
     """The model that `verify` would judge by now. Stores nothing."""
-
     outside = outside_state(lib, settings, expert_query_ids(lib, settings))
     if recall(lib, outside + files_state(lib)) and (stored := load_model(lib, settings)):
         return stored.method

@@ -320,7 +320,7 @@ def require_tags(catalog: Catalog) -> None:
         if field != MOOD and field not in Item._fields and not column.filled.any():
             advice = nearest(field, [MOOD, *Item._fields], "remove it")
             raise UserError(f"tagverify.fields lists {field}, which no track has; {advice}")
-    if not any(column.filled.any() for column in catalog.tags.values()):
+    if not catalog.has_tags:
         raise UserError(
             f"no track has {' or '.join(catalog.tags)}, so there is nothing to check."
             " Tag some first, for instance with the lastgenre plugin, or change tagverify.fields."

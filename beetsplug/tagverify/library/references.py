@@ -11,12 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from beets import config
-from beets.util import normpath, syspath
-
 from ..knowledge.artists import MUSICBRAINZ, Artists, Reference, shipped_references
 from ..knowledge.genres import SEPARATOR
-from .cache import cache_folder, load_arrays, save_arrays
+from .cache import cache_folder, configured_path, load_arrays, save_arrays
 from .lookups import Lookups, lookups_file
 
 if TYPE_CHECKING:
@@ -40,8 +37,7 @@ def signature(lib: Library, settings: Settings) -> str:
 
 
 def reference_paths(settings: Settings) -> list[Path]:
-    """As for beets' own settings, a relative path starts at the configuration's folder."""
-    return [Path(syspath(normpath(Path(config.config_dir(), Path(name).expanduser())))) for name in settings.references]
+    return list(map(configured_path, settings.references))
 
 
 def file_state(path: Path) -> str:

@@ -44,6 +44,13 @@ def select(lib: Library, parts: Sequence[str], albums: bool = False, among: Ints
     return np.intersect1d(ids, among) if albums and among is not None else ids
 
 
+def select_some(lib: Library, args: Sequence[str], albums: bool) -> Ints:
+    """As `select`, but refuses to give none."""
+    if not len(ids := select(lib, args, albums)):
+        raise UserError("no track matches the query" if args else "the library is empty")
+    return ids
+
+
 def select_text(lib: Library, setting: str, text: str, among: Ints | None = None) -> Ints:
     """As `select`, for a query that a setting holds."""
     try:

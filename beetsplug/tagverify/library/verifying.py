@@ -10,7 +10,6 @@ import numpy as np
 
 from ..judgement import Judgement
 from .last_run import files_state, outside_state, recall, remember
-from .reading import require_tags
 from .selection import expert_query_ids
 from .sql import data_version
 
@@ -41,7 +40,7 @@ def verify(
     # Imported here, so that a rerun on an unchanged library does not load them.
     from .models import Checker, Stored, audio_of, learn_method, save_model
     from .neighbourhood import save_index
-    from .reading import read_snapshot, with_experts_from
+    from .reading import read_snapshot, require_tags, with_experts_from
     from .verdict_store import Changes, store_verdicts
 
     step("Reading")

@@ -17,7 +17,7 @@ from ..edit.remembered import merges_by_field
 from ..edit.rows import holds_text
 from ..judgement import Doubt
 from ..library.lastgenre import genre_rules
-from ..library.models import current_method
+from ..library.models import audio_of, current_method
 from ..library.reading import read_catalog
 from ..library.verifying import verify
 from ..tags import GENRES, MOOD
@@ -59,7 +59,7 @@ class Finder:
         """Takes in the present tags and marks of these items. Gives the albums whose findings may differ now."""
         part = read_catalog(self.lib, self.settings, np.fromiter(ids, np.int64))
         self.catalog, self.tidyings = self.catalog.updated(part), {}
-        return self.albums.around(self.albums.of(self.catalog.rows_of(part.ids)))
+        return self.albums.around(self.catalog.albums_of(self.catalog.rows_of(part.ids)))
 
     def settle(self, ids: Collection[int]) -> None:
         """The doubts about these items have been answered."""
@@ -110,7 +110,7 @@ class Finder:
 
     def verified(self, store: bool, step: Callable[[str], object]) -> list[Doubt]:
         """By a fresh verification of the whole library."""
-        if not any(column.filled.any() for column in self.catalog.tags.values()):
+        if not self.catalog.has_tags:
             return []
         judgement = verify(self.lib, self.settings, store, step=step)
         self.doubted = np.isin(self.catalog.ids, judgement.doubted_ids)
@@ -119,7 +119,7 @@ class Finder:
     def odd_ones(self) -> list[Finding]:
         if GENRES not in self.fields:
             return []
-        in_doubt = self.albums.of(np.flatnonzero(self.doubted))[self.catalog.album]
+        in_doubt = self.catalog.albums_of(np.flatnonzero(self.doubted))[self.catalog.album]
         found = findings.odd_ones(self.catalog, self.albums, self.scope & ~in_doubt)
         return [finding for finding in found if not findings.is_declined(finding, self.declined)]
 
@@ -163,8 +163,6 @@ class Finder:
 
     def again(self, step: Step, albums: Mask) -> list[Finding]:
         """The doubts or the gaps on these albums as they are now, by what was learned at the start."""
-        from ..library.models import audio_of
-
         catalog, wanted = self.catalog, self.scope & albums[self.catalog.album]
         around = self.albums.around(albums)[catalog.album]
         part = read_catalog(self.lib, self.settings, catalog.ids[around])

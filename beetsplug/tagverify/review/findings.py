@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Ints, Mask, Ragged, distinct_rows, largest
 from ..catalog import Catalog
+from ..detect.candidates import CHOICES
 from ..edit.rows import holds_text
 from ..judgement import Doubt, Flag
 from ..knowledge.genres import known_genres
@@ -18,7 +19,7 @@ from ..tags import GENRES, spellings, tidying
 from ..tags.junk import junk_reason
 from ..tags.values import Values, distinct, keys_of, split_value
 from ..text import fold, listed
-from .questions import CHOICES, Finding, Step, grouped
+from .questions import Finding, Step, grouped
 
 if TYPE_CHECKING:
     from ..suggest.suggester import Suggestion
@@ -56,15 +57,11 @@ class Albums:
         self.artist: Ints = np.where(2 * most > self.tracks.sizes, catalog.artist[first[place]], -1)
         """By album: the artist of most of its tracks, or -1 for a compilation."""
 
-    def of(self, rows: Ints) -> Mask:
-        """The albums that these tracks are on."""
-        return np.bincount(self.catalog.album[rows], minlength=len(self.tracks)) > 0
-
     def around(self, albums: Mask) -> Mask:
         """These albums, and all others that share an artist with them."""
         catalog = self.catalog
         artists = np.bincount(catalog.artist[albums[catalog.album]], minlength=len(catalog.artists)) > 0
-        return self.of(np.flatnonzero(artists[catalog.artist]))
+        return catalog.albums_of(np.flatnonzero(artists[catalog.artist]))
 
     def placed(self, rows: Ints) -> dict[str, Any]:
         """The fields of a finding that say where these tracks of one album are."""
@@ -202,13 +199,13 @@ def rivals(catalog: Catalog, albums: Albums, right: Sequence[Finding], offered: 
     held = {key for row in own for key in keys_of(column[row], field)}
     rows = np.flatnonzero(offered & (catalog.artist == artist) & ~catalog.expert & ~catalog.kept)
     holders: dict[tuple[int, str], list[int]] = defaultdict(list)
-    for row in rows[~albums.of(own)[catalog.album[rows]]].tolist():
+    for row in rows[~catalog.albums_of(own)[catalog.album[rows]]].tolist():
         for name in (name for value in column[row] for name in split_value(value, field == GENRES)):
             if fold(name) not in held and not (field == GENRES and genres.is_occasion(name)):
                 holders[int(catalog.album[row]), name].append(row)
     for (_, name), tracks in holders.items():
-        found = Finding(Step.DOUBTS, "", field, old=(name,), new=(tag,), **albums.placed(np.array(tracks)))
-        yield replace(found, owner=artist)
+        place: dict[str, Any] = albums.placed(np.array(tracks)) | {"owner": artist}
+        yield Finding(Step.DOUBTS, "", field, old=(name,), new=(tag,), **place)
 
 
 def renamed(finding: Finding, preferred: Callable[[Values], Values]) -> Finding:

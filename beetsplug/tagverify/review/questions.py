@@ -10,13 +10,13 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import TypeVar
 
+from ..detect.candidates import CHOICES
 from ..tags import GENRES
 from ..tags.spellings import label
 from ..tags.values import Values, distinct, replaced, split_value
 from ..text import fold
 
 T = TypeVar("T")
-CHOICES = 3
 FEWEST_OWNERS = 3
 """A tag that is in doubt for so many artists gets one question."""
 

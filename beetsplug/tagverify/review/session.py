@@ -153,7 +153,7 @@ class Review:
         if question.step == Step.GAPS and question.has_one_owner and outcome.changed:
             # The artist's other albums may have a proposal now, and not be among the findings yet.
             rows = self.finder.catalog.rows_of(np.array(sorted(outcome.changed)))
-            self._find_again(Step.GAPS, self.finder.albums.around(self.finder.albums.of(rows)))
+            self._find_again(Step.GAPS, self.finder.albums.around(self.finder.catalog.albums_of(rows)))
 
     def remember(self, renames: Iterable[tuple[str, Values, Values]]) -> None:
         """Each is a field, old values and new ones, which the last answer has applied."""

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Ragged
+from ..detect.context import NEAR
 from ..knowledge.genres import known_genres
 from ..library.references import known_artists
 from ..tags import GENRES
@@ -29,9 +30,6 @@ NOT_MUSIC = frozenset({"Spoken Word", "Comedy", "Sound Effects", "Field Recordin
 AGREEMENT = 0.6
 """This share of an artist's genres must be of one kind."""
 
-NEAR = 0.55
-"""Two roots of the tree may be merged from this nearness on, as Alternative and Rock are. Reggae is near to none."""
-
 
 class Simplified(NamedTuple):
     findings: list[Finding]
@@ -42,8 +40,8 @@ class Simplified(NamedTuple):
 
 
 def simplified(finder: Finder, most: int) -> Simplified:
-    """Call `finder.doubts` first, so that a doubted genre does not count as its artist's."""
-    style_of = ArtistStyles(finder)
+    """Call `finder.verified` first, so that a doubted genre does not count as its artist's."""
+    style_of = artist_styles(finder)
     plan = planned(finder, style_of, most)
     # Unknown values may be genres too, so room is made for them if there is any.
     room = most - sum(not junk_reason(value, genre=True) for value in plan.others)
@@ -51,7 +49,7 @@ def simplified(finder: Finder, most: int) -> Simplified:
     return tighter if len(tighter.genres) <= room else plan
 
 
-def planned(finder: Finder, style_of: ArtistStyles, most: int) -> Simplified:
+def planned(finder: Finder, style_of: Callable[[int], str], most: int) -> Simplified:
     catalog, tidying, genres = finder.catalog, finder.tidying(GENRES), known_genres()
     spellings = tidying.spellings
     holders = {value: spellings.rows([(value,)]) for value in sorted(spellings.values)}
@@ -90,31 +88,25 @@ def planned(finder: Finder, style_of: ArtistStyles, most: int) -> Simplified:
     return Simplified([*renames(catalog, tidying, merges), *replaced], left, others)
 
 
-class ArtistStyles:
+def artist_styles(finder: Finder) -> Callable[[int], str]:
     """Gives an artist's main style, by the library or else by the references. Nothing if they do not agree."""
+    catalog, genres, artists = finder.catalog, known_genres(), known_artists(finder.lib, finder.settings)
+    column, rows = catalog.tags[GENRES], np.flatnonzero(~finder.doubted)
+    held = Ragged.grouped(catalog.artist[rows], column.codes[rows], len(catalog.artists))
 
-    def __init__(self, finder: Finder) -> None:
-        self.catalog, self.known = finder.catalog, known_artists(finder.lib, finder.settings)
-        self.held: dict[int, list[int]] = defaultdict(list)
-        rows: Ints = np.flatnonzero(~finder.doubted)
-        for artist, code in zip(
-            *(c[rows].tolist() for c in (self.catalog.artist, self.catalog.tags[GENRES].codes)), strict=True
-        ):
-            self.held[artist].append(code)
-        self.find = cache(self._find)
-
-    def __call__(self, artist: int) -> str:
-        return self.find(artist)
-
-    def _find(self, artist: int) -> str:
-        genres, lists, about = known_genres(), self.catalog.tags[GENRES].lists, self.catalog.artists[artist]
-        known = self.known.find(about.name, about.musicbrainz_id) if about.name and not about.has_namesake else None
-        for values in ([value for code in self.held[artist] for value in lists[code]], known.genres if known else []):
+    @cache
+    def style_of(artist: int) -> str:
+        about = catalog.artists[artist]
+        known = artists.find(about.name, about.musicbrainz_id) if about.name and not about.has_namesake else None
+        own = [value for code in held[artist].tolist() for value in column.lists[code]]
+        for values in (own, known.genres if known else []):
             styles = [genre for value in values for genre in meaning(value) if not genres.by_name[genre].occasion]
             counts = Counter(above for genre in styles for above in genres.lineage(genre))
             if agreed := [genre for genre, count in counts.items() if count >= AGREEMENT * len(styles)]:
                 return max(agreed, key=lambda genre: len(genres.lineage(genre)))
         return ""
+
+    return style_of
 
 
 def broader_genres(

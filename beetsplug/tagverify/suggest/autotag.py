@@ -89,7 +89,7 @@ class AutoTagger:
         if self.suggester and not outgrown and self.suggester.training.keys() >= set(fields):
             return self.suggester
         catalog = read_catalog(self.lib, self.settings)
-        if any(column.filled.any() for column in catalog.tags.values()):
+        if catalog.has_tags:
             self.detector = learn_method(self.lib, catalog, self.settings, audio_of(self.lib, self.settings, catalog))
         self.learned_from, self.imported_since, doubts = len(catalog), 0, self.doubted(catalog)
         training = {
