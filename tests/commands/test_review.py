@@ -12,6 +12,15 @@ from beetsplug.tagverify.review.questions import Finding, Step, without_swaps
 from tests.samples import album, import_album, in_files, stored, tidy_tracks
 
 FAMOUS = {"Bob Marley": "Reggae", "Slayer": "Metal", "Kraftwerk": "Electronic", "Maria Callas": "Classical"}
+THREADS = """
+import threading
+from beets.plugins import BeetsPlugin
+
+class Threads(BeetsPlugin):
+    def __init__(self):
+        super().__init__("threads")
+        self.register_listener("cli_exit", lambda: print("threads:", threading.active_count()))
+"""
 
 
 @pytest.fixture
@@ -205,6 +214,13 @@ def test_a_library_with_no_tags_at_all_is_reviewed(beet):
     beet.add(albums(("Miles Davis",)))
     review(beet, "a")
     assert "Jazz" in stored(beet)[0]
+
+
+def test_quitting_at_once_leaves_no_thread_running(beet):
+    beet.add([*albums(("A", "jazz"), ("Jazz Band 1",)), *tidy_tracks()])
+    (beet.home / "threads.py").write_text(THREADS)
+    beet.configure(plugins=["tagverify", "threads"], pluginpath=[str(beet.home)])
+    assert review(beet).endswith("threads: 1\n")
 
 
 def test_play_gives_an_excerpt_to_a_player(beet, tmp_path, monkeypatch):

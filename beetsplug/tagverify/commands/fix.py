@@ -83,6 +83,7 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> int
                 ask_all(review, opts.pretend, every_album=bool(args or opts.field))
     finally:
         conclude(review, before)
+        finder.close()
     return int(bool(review.outcome.skipped))
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import repeat
-from multiprocessing.pool import ThreadPool
+from itertools import repeat, takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -54,6 +54,7 @@ class Finder:
         self.teaching: dict[int, float] = {}
         """The albums that are asked for a mood with nothing to propose, each with what the answer is worth."""
         self.tidyings: dict[str, Tidying] = {}
+        self.worker, self.is_closed = ThreadPoolExecutor(1), False
 
     def reread(self, ids: Collection[int]) -> Mask:
         """Takes in the present tags and marks of these items. Gives the albums whose findings may differ now."""
@@ -132,10 +133,12 @@ class Finder:
         empty = {field: self._empty(field, self.scope) for field in fillable}
         # Junk that the review removes leaves gaps in the genres too.
         empty = {field: rows for field, rows in empty.items() if len(rows) or (field == GENRES and self.doubted.any())}
-        pool = ThreadPool(1)
-        result = pool.apply_async(self._propose, (self.catalog, self.doubted, empty, every_album))
-        pool.close()
-        return result.get
+        return self.worker.submit(self._propose, self.catalog, self.doubted, empty, every_album).result
+
+    def close(self) -> None:
+        """Cuts the proposals short and waits for their thread. Python may abort if it exits while scipy runs there."""
+        self.is_closed = True
+        self.worker.shutdown()
 
     def _propose(self, catalog: Catalog, doubted: Mask, empty: Mapping[str, Ints], every_album: bool) -> list[Finding]:
         from ..suggest.suggester import Suggester, training_tracks
@@ -148,7 +151,7 @@ class Finder:
         for field, rows in empty.items():
             can_propose = len(rows) and suggester.has_something_to_go_by(field)
             said = suggester.suggest(suggester.sources, field, rows) if can_propose else repeat(None)
-            found += findings.gaps(self.albums, field, rows, said)
+            found += findings.gaps(self.albums, field, rows, takewhile(lambda _: not self.is_closed, said))
         unproposed = [id_ for gap in found if gap.field == MOOD and gap.new is None for id_ in gap.ids]
         if len(rows := catalog.rows_of(np.array(unproposed, np.int64))):
             best = findings.teaching_albums(catalog, self.albums, MOOD, rows, TEACHING_ALBUMS)
