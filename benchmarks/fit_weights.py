@@ -27,7 +27,6 @@ from beetsplug.tagverify.detect.sources import Sources
 from beetsplug.tagverify.detect.sources.base import (
     INTERCEPT,
     WEIGHTS_FILE,
-    by_decision,
     feature_matrix,
     shipped_weights,
 )
@@ -102,16 +101,15 @@ class RealErrors(NamedTuple):
         table, names = sources.table, list(shipped_weights()["real_genres"])
         held, model = held_tags(table, table.genre_field), fit_field(sources, table.genre_field)
         evidence, size = sources.evidence(held), len(table.groups)
-        planted = replace(model, real={}).predict(held, evidence, table.credits.fold[held.credit[held.leaders]])[0]
+        planted = replace(model, real={}).predict(held, evidence)[0]
+        tracks = held.tracks.sum(axis=1)
         labelled, wrongness = (
-            by_decision(
-                held, held.tracks @ (totals(table.group_of, np.array(values), size) / table.groups.size) / held.size
-            )
+            held.means(held.tracks @ (totals(table.group_of, np.array(values), size) / table.groups.size) / tracks)
             for values in ([label in WRONGNESS for label in labels], [WRONGNESS.get(label, 0) for label in labels])
         )
         wrongness /= labelled.clip(1e-9)
         # A label is about a track's genres together, so it does not tell which of several is wrong.
-        sole = by_decision(held, evidence["baseline"].features["other_tags"]) == 0
+        sole = held.means(evidence["baseline"].features["other_tags"]) == 0
         used = (labelled >= 0.5) & (sole | (wrongness == 0)) & ~table.is_junk[held.tag[held.leaders]]
         albums = held.album[held.leaders]
         weights = np.where(wrongness > 0, 1 / np.bincount(albums, used & (wrongness > 0))[albums].clip(1), 1)
@@ -126,9 +124,9 @@ def fit_real(libraries: Sequence[RealErrors], share: float) -> Floats:
     def loss(coefficients: Floats) -> tuple[float, Floats]:
         own = np.exp(features @ coefficients)
         odds = own + planted
-        surprise = share * weights @ (np.log1p(odds) - wrongness * np.log(odds))
+        log_loss = share * weights @ (np.log1p(odds) - wrongness * np.log(odds))
         gradient = share * (weights * own * (1 / (1 + odds) - wrongness / odds)) @ features
-        return surprise + penalty @ (coefficients - prior) ** 2 / 2, gradient + penalty * (coefficients - prior)
+        return log_loss + penalty @ (coefficients - prior) ** 2 / 2, gradient + penalty * (coefficients - prior)
 
     return minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=[(-8, 8)] * len(prior)).x
 

@@ -134,7 +134,9 @@ def batches(rows: Ints, size: int) -> list[Ints]:
 
 
 def totals(groups: Ints, values: Floats, size: int) -> Floats:
-    """Each group's sum. `bincount` alone gives integers when there are no values."""
+    """Each group's sum, for each column if `values` is a table. `bincount` gives integers when there are no values."""
+    if values.ndim == 2:
+        return np.transpose([totals(groups, column, size) for column in values.T])
     return np.bincount(groups, values, size).astype(float, copy=False)
 
 

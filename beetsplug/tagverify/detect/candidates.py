@@ -9,10 +9,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints, Mask, any_of, largest, logistic, totals
-from .assignments import Assignments, with_candidates
+from .assignments import Assignments
 from .context import NEAR
 from .sources import Sources
-from .sources.base import feature_matrix, mostly, shipped_weights, supported
+from .sources.base import feature_matrix, shipped_weights, supported
 from .sparse import entry_rows, lookup, sum_rows
 
 LIKELY = 0.5
@@ -33,35 +33,31 @@ class Candidates:
     reasons: dict[str, Mask]
     """By source: it offered the pair, and has a fact for it. Being common in the library is no reason."""
     denied: Mask
-    """The artist is known for something far from it, it has a bad record, or it is an occasion of other albums."""
+    """The artist is known for something far from it, it misfits other artists, or it is an occasion of other albums."""
 
     @classmethod
-    def of(cls, sources: Sources, asked: Assignments, barred: Collection[int]) -> Candidates:
-        """`barred` are tags that are never candidates."""
+    def of(cls, sources: Sources, asked: Assignments, excluded: Collection[int]) -> Candidates:
+        """`excluded` are tags that are never candidates."""
         table, shape = sources.table, (len(asked.leaders), len(sources.table))
         offers = {
-            name: sum_rows(offer > 0, asked.decision, shape[0])
-            for name, source in sources.by_name.items()
-            if (offer := source.candidates(asked)) is not None
+            name: sum_rows(offer > 0, asked.decision, shape[0]) for name, offer in sources.candidates(asked).items()
         }
         union = sum(offers.values(), csr_array(shape, dtype=np.float32))
         decision, tag = entry_rows(union), union.indices
         leaders = asked.leaders[decision]
-        fits = (table.field[tag] == asked.field) & ~np.isin(tag, list(barred)) & (tag != asked.tag[leaders])
+        fits = (table.field[tag] == asked.field) & ~np.isin(tag, list(excluded)) & (tag != asked.tag[leaders])
         fits &= lookup(asked.beside, leaders, tag) == 0
         decision, tag = decision[fits], tag[fits]
 
-        weights = shipped_weights()["fill_genres" if asked.field == table.genre_field else "fill_tags"]
-        pairs = with_candidates(asked, decision, tag)
-        evidence = sources.evidence(pairs) if len(pairs) else {}
+        weights = shipped_weights()["fill_genres" if asked.is_genre else "fill_tags"]
+        pairs = asked.with_tags(decision, tag)
+        evidence = sources.evidence(pairs)
         offered = {name: lookup(offer, decision, tag) > 0 for name, offer in offers.items()}
-        reasons = {name: offered[name] & mostly(pairs, evidence[name].supports) for name in offered if evidence}
-        denials = (mostly(pairs, evidence[name].objects) for name in ("known", "record") if name in evidence)
-        denied = any_of(denials, len(tag))
-        if "known" in evidence:
-            is_known = np.diff(table.known_genres.indptr)[pairs.credit] > 0
-            unsupported = mostly(pairs, is_known & ~supported(evidence, "known", "album", "title"))
-            denied |= sources.context.similarity.occasion[tag] & unsupported
+        reasons = {name: offered[name] & pairs.mostly(evidence[name].supports) for name in offered}
+        denied = pairs.mostly(evidence["known"].objects) | pairs.mostly(evidence["reliability"].objects)
+        is_known = np.diff(table.known_genres.indptr)[pairs.credit] > 0
+        unsupported = pairs.mostly(is_known & ~supported(evidence, "known", "album", "title"))
+        denied |= sources.context.similarity.occasion[tag] & unsupported
         return cls(decision, tag, weights, feature_matrix(pairs, evidence, list(weights)), offered, reasons, denied)
 
     @property
@@ -69,21 +65,20 @@ class Candidates:
         return any_of(self.reasons.values(), len(self.tag))
 
 
-def replacements(sources: Sources, doubted: Assignments, barred: Collection[int]) -> Ints:
+def replacements(sources: Sources, doubted: Assignments, excluded: Collection[int]) -> Ints:
     """Decisions by `1 + CHOICES`: the tag to propose in its place, then the owner's likeliest choices.
 
     -1 stands for none. Every tag given has a reason.
     """
     table, size = sources.table, len(doubted.leaders)
-    found = Candidates.of(sources, doubted, barred)
+    found = Candidates.of(sources, doubted, excluded)
     chances = logistic(found.features @ np.array(list(found.weights.values())))
     leaders = doubted.leaders[found.decision]
     eligible = found.has_reason & ~found.denied
-    if doubted.field == table.genre_field and len(chances):
+    if doubted.is_genre:
         # A near genre would be as wrong, unless the fault is in the wording.
-        folds = table.credits.fold[doubted.credit[leaders]]
-        near = sources.context.similarity.nearness(folds, found.tag, doubted.tag[leaders]) >= NEAR
-        eligible &= ~near | np.isin(doubted.tag[leaders], list(barred))
+        near = sources.context.similarity.nearness(doubted.fold[leaders], found.tag, doubted.tag[leaders]) >= NEAR
+        eligible &= ~near | np.isin(doubted.tag[leaders], list(excluded))
     # Where other tags remain, one more is added only if it is likely in itself.
     in_field = table.field[doubted.beside.indices] == doubted.field
     has_others = totals(entry_rows(doubted.beside), in_field, len(doubted)) > 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,9 @@ from ..arrays import Floats, Ints, Mask, Ragged, batches
 from ..catalog import FOLDS
 from ..knowledge.genres import known_genres, normalised
 from ..text import words
-from .statistics import FEWEST_ALBUMS, SMALL_LIBRARY, ArtistCounts, Statistics, learn_statistics
+from .assignments import Assignments
+from .sparse import entry_rows, row_maxima, row_sums
+from .statistics import FEWEST_ALBUMS, ArtistCounts, Statistics, learn_statistics
 from .table import TagTable
 
 if TYPE_CHECKING:
@@ -23,22 +26,27 @@ NEAR, PLAINLY_FAR = 0.55, 0.3
 """Metal and Hard Rock are near (0.64), Pop and Jazz are not (0.36), and Pop and Blues are plainly far (0.2)."""
 BROADER, NARROWER = 0.8, NEAR
 """The least nearness of a genre to one below it, and to one above it."""
+SLIGHT_SHARE = 0.15
+PLAIN = 0.8
+"""A contradiction of this strength is plain to anyone."""
 PAIRS_AT_ONCE = 20_000
+SMALL_LIBRARY = 30
+"""A tag's rate is taken among at least so many albums."""
 
 
 class TagSimilarity:
     """Tags that stand for the same genres, such as synonyms, share a *meaning*."""
 
-    def __init__(self, table: TagTable, company: Floats, placed_by_company: Ints) -> None:
-        """`company` is folds by `placed_by_company` by dimensions: where the library puts values that are unknown."""
+    def __init__(self, table: TagTable, unknown: Ints, unknown_vectors: Floats) -> None:
+        """`unknown` are the tags that only the library can place, and their vectors are as in `Statistics`."""
         genres, self.table = known_genres(), table
         self.occasion: Mask = np.array(list(map(genres.is_occasion, table.genre_names)), bool)
         numbers: dict[tuple[str, ...], int] = {}
         own = [numbers.setdefault(genres.resolve(value), len(numbers)) for value in table.genre_names]
         self.meaning = np.tile(np.array(own, np.int64), (FOLDS, 1))
         """Folds by tags."""
-        self.meaning[:, placed_by_company] = len(numbers) + np.arange(company[..., 0].size).reshape(FOLDS, -1)
-        self.vectors = np.vstack([genres.vectors(list(numbers)), *normalised(company)])
+        self.meaning[:, unknown] = len(numbers) + np.arange(FOLDS * len(unknown)).reshape(FOLDS, -1)
+        self.vectors = np.vstack([genres.vectors(list(numbers)), *normalised(unknown_vectors)])
         self.is_style: Mask = np.asarray(self.vectors.any(axis=1))[self.meaning] & ~self.occasion
         """Folds by tags: it has a place among the genres, and is no occasion."""
         self.breadth = np.log1p([sum(genres.sizes[name] - 1 for name in names) for names in numbers])[own]
@@ -53,6 +61,11 @@ class TagSimilarity:
         pairs, pair_of = compacted(self.meaning[folds, tags] * size + self.meaning[folds, others])
         near = [self.between(*np.divmod(batch, size)) for batch in batches(pairs, PAIRS_AT_ONCE)]
         return np.where(tags == others, 1, np.concatenate([np.zeros(0, np.float32), *near])[pair_of])
+
+    def nearness_table(self, tags: Ints, others: Ints) -> Floats:
+        """`tags` by `others`, in the first fold."""
+        first, second = np.repeat(tags, len(others)), np.tile(others, len(tags))
+        return self.nearness(np.zeros_like(first), first, second).reshape(len(tags), len(others))
 
     def between(self, first: Ints, second: Ints) -> Floats:
         """The nearness of pairs of meanings."""
@@ -72,6 +85,54 @@ class TagSimilarity:
     def share_a_word(self, tags: Ints, others: Ints) -> Mask:
         """Of pairs of tags, such as `Happy` and `not Happy`."""
         return overlap(self.words[tags], self.words[others])
+
+
+@dataclass(frozen=True)
+class Nearness:
+    """Of each row's genre to a set of weighted genres. Occasions and values with no place are left out."""
+
+    compared: Mask
+    greatest: Floats
+    nearest: Ints
+    mean: Floats
+    """The weighted root mean square."""
+    covered: Floats
+    """The share of the weight that is on this genre, its subgenres and its near synonyms."""
+
+    @classmethod
+    def of(cls, similarity: TagSimilarity, asked: Assignments, others: csr_array) -> Nearness:
+        rows = entry_rows(others)
+        folds, tags = asked.fold[rows], asked.tag[rows]
+        styles = similarity.is_style[asked.fold, asked.tag][rows] & similarity.is_style[folds, others.indices]
+        near = np.zeros(others.nnz, np.float32)
+        near[styles] = similarity.nearness(folds[styles], tags[styles], others.indices[styles])
+        total = row_sums(others, others.data * styles)
+        weights = others.data * styles / total.clip(1e-9)[rows]
+        mean, covered = np.sqrt(row_sums(others, weights * near**2)), row_sums(others, weights * (near >= BROADER))
+        return cls(total > 0, *row_maxima(others, near), mean, covered)
+
+    def features(self, weight: Floats) -> dict[str, Floats]:
+        """The logs are 0 for a genre that is just near."""
+        features = {
+            "nearest": np.log((self.greatest + 0.05) / (NEAR + 0.05)),
+            "nearness": np.log((self.mean + 0.05) / (NEAR + 0.05)),
+            "covered": np.sqrt(self.covered),
+        }
+        return {name: weight * self.compared * values for name, values in features.items()}
+
+    @property
+    def far(self) -> Mask:
+        """It is not near the genres as a whole, and next to none of them is a kind of it."""
+        return self.compared & (self.mean < NEAR) & (self.covered < SLIGHT_SHARE)
+
+    @property
+    def near(self) -> Mask:
+        return self.compared & ~self.far
+
+    @property
+    def contradiction(self) -> Floats:
+        """1 for a genre that is plainly far, falling to 0 where it is near."""
+        return np.where(self.far, (NEAR - self.mean) / (NEAR - PLAINLY_FAR), 0).clip(0, 1)
 
 
 def overlap(first: csr_array, second: csr_array) -> Mask:
@@ -96,6 +157,8 @@ def compacted(numbers: Ints) -> tuple[Ints, Ints]:
 
 
 class Context:
+    """All that the sources go by."""
+
     def __init__(self, table: TagTable, statistics: Statistics | None = None) -> None:
         """Without `statistics`, they are learned from the table. With them, it may be a small part of the library."""
         self.table, self.artists = table, ArtistCounts(table)
@@ -106,14 +169,15 @@ class Context:
         """Each tag's number in the statistics, or -1."""
         self.column = np.where(self.place < statistics.common, self.place, -1)
         """As `place`, for the common tags alone."""
-        tagged = np.array([max(statistics.field_sizes.get(field, 0), SMALL_LIBRARY) for field in table.fields])
+        sizes = dict(zip((field for field, _ in statistics.keys), statistics.tagged.tolist(), strict=True))
+        tagged = np.array([max(sizes.get(field, 0), SMALL_LIBRARY) for field in table.fields])
         self.rate = (self.by_tag(statistics.other_albums) + 0.5) / (tagged[table.field] * (1 - 1 / FOLDS))
         """Folds by tags: the share of albums that hold the tag."""
-        self.other_owners = self.by_tag(statistics.other_owners)
-        unplaced = np.flatnonzero(np.isin(self.place, statistics.unplaced))
-        company = statistics.company[:, np.searchsorted(statistics.unplaced, self.place[unplaced])]
-        self.similarity = TagSimilarity(table, company, unplaced)
-        self.familiar = self.similarity.is_style | (self.other_owners >= FEWEST_ALBUMS - 1)
+        self.other_artists = self.by_tag(statistics.other_artists)
+        unknown = np.flatnonzero(np.isin(self.place, statistics.unknown_genres))
+        vectors = statistics.unknown_vectors[:, np.searchsorted(statistics.unknown_genres, self.place[unknown])]
+        self.similarity = TagSimilarity(table, unknown, vectors)
+        self.familiar = self.similarity.is_style | (self.other_artists >= FEWEST_ALBUMS - 1)
         """Folds by tags: a known genre, or a value that other artists have too."""
 
     def by_tag(self, values: Floats) -> Floats:

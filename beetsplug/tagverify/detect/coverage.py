@@ -50,26 +50,26 @@ def suggest_experts(table: TagTable, judgement: Judgement, count: int, allowed: 
 
     Each further expert for a tag is worth less, and only albums that the rest of the library supports are taken.
     """
-    catalog, groups, credits, size = table.catalog, table.groups, table.credits, len(table.catalog.album_names)
+    catalog, groups, credits, size = table.catalog, table.groups, table.credits, table.album_count
     tags = with_data(table.votes, table.field[table.votes.indices] < len(table.judged))
     artists = one_per_row(credits.artist[groups.credit], len(catalog.artists), np.diff(tags.indptr) > 0)
     # Albums by what they can cover: tags, and then artists.
     held, vouched = (
-        sum_rows(hstack([tags, artists], format="csr"), credits.album[groups.credit], size, weights) > 0
+        sum_rows(hstack([tags, artists], format="csr"), groups.album, size, weights) > 0
         for weights in (None, groups.expert)
     )
     uses, experts = held.sum(axis=0), vouched.sum(axis=0)
     worth = (uses - 1) * np.where(np.arange(len(uses)) < len(table), 1, ARTIST_WEIGHT) + 0.1
 
     tracks = np.bincount(catalog.album, minlength=size).clip(1)
-    barred = totals(catalog.album, (judgement.flags >= Flag.GTA) | catalog.expert | catalog.kept, size) > 0
+    excluded = totals(catalog.album, (judgement.flags >= Flag.GTA) | catalog.expert | catalog.kept, size) > 0
     supported = totals(catalog.album, judgement.flags == Flag.STA, size) / tracks
     right = totals(catalog.album, np.nan_to_num(judgement.scores), size) / tracks
     # A compilation would cover many artists, but is typical of none.
     quality = right**20 * (0.1 + supported) / np.bincount(credits.album, minlength=size).clip(1)
 
     gains = quality * (held @ (worth / (1 + experts) ** 4))
-    queue = [(-gains[album], album) for album in allowed[~barred[allowed] & (gains[allowed] > 0)].tolist()]
+    queue = [(-gains[album], album) for album in allowed[~excluded[allowed] & (gains[allowed] > 0)].tolist()]
     heapq.heapify(queue)
     chosen: list[SuggestedExpert] = []
     while queue and len(chosen) < count:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from itertools import islice
@@ -10,22 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Ints, Mask
 from ..audio.model import SoundModel
 from ..audio.predictions import AudioFeatures, AudioModel, AudioPredictions
 from ..catalog import Catalog
 from ..judgement import STRONGEST_RULES, Explanation, Judgement, Rule
 from ..knowledge.artists import Artists
 from ..tags import GENRES
+from ..tags.encoding import Token
 from ..text import plural
 from .assignments import held_tags
 from .context import Context
 from .model import FieldModel, fit_field
 from .scoring import FaultFinder, Scores
 from .sources import Learned, Sources
-from .sources.artist import artist_rules
 from .sources.rules import AssociationRules
 from .sources.sound import labels_to_learn_from
+from .sources.votes import OtherAlbums
 from .sparse import in_threads
 from .statistics import Statistics
 from .table import TagTable
@@ -86,9 +87,8 @@ class Detector:
     ) -> Judgement:
         """With `rows`, the other tracks are evidence only."""
         sources, albums = self.sources_for(catalog, audio), None if rows is None else catalog.albums_of(rows)
-        judgement = assign_verdicts(
-            sources, self.models, self.fault_finder.faults(sources.table), albums, trust_experts
-        )
+        faults = self.fault_finder.faults(sources.table)
+        judgement = assign_verdicts(sources, self.models, faults, albums, trust_experts)
         if rows is not None:
             return replace(judgement, basis=self.basis).only(catalog.ids[rows])
         return replace(judgement, basis=self.basis, rules=self.rules(catalog, most=STRONGEST_RULES))
@@ -96,8 +96,7 @@ class Detector:
     def explain(self, catalog: Catalog, audio: AudioFeatures | None, rows: Ints) -> Iterator[Explanation]:
         """One for each tag on each album among these rows."""
         sources = self.sources_for(catalog, audio)
-        table, rules = sources.table, sources.by_name[AssociationRules.name]
-        assert isinstance(rules, AssociationRules)
+        table, rules = sources.table, sources.get(AssociationRules)
         faults, wanted = self.fault_finder.faults(table), np.isin(np.arange(len(table.groups)), table.group_of[rows])
         for number, field in enumerate(table.judged):
             for asked in held_tags(table, number, catalog.albums_of(rows)).batches():
@@ -109,17 +108,15 @@ class Detector:
                     yield Explanation(*about, score, scores.statements(decision), rules.rules_met(asked, row))
 
     def rules(self, catalog: Catalog, about: Collection[str] | None = None, most: int | None = None) -> list[Rule]:
-        """The artists' habits, then the rules between tags. `about` holds folded keys."""
+        """The rules about an artist's albums, then those between tags. `about` holds folded keys."""
+
+        def wanted(keys: Sequence[Token]) -> Mask | None:
+            return None if about is None else np.array([key in about for _, key in keys], bool)
+
         sources = self.sources_for(catalog, None)
-        rules = sources.by_name[AssociationRules.name]
-        assert isinstance(rules, AssociationRules)
-        masks = [
-            None if about is None else np.array([key in about for _, key in keys], bool)
-            for keys in (sources.table.keys, self.statistics.keys)
-        ]
-        between = list(islice(rules.rules(masks[1]), most))
-        habits = islice(artist_rules(sources.context, masks[0]), most and max(most // 4, most - len(between)))
-        return [*habits, *between][:most]
+        between = list(islice(sources.get(AssociationRules).rules(wanted(self.statistics.keys)), most))
+        by_artist = sources.get(OtherAlbums).rules(wanted(sources.table.keys))
+        return [*islice(by_artist, most and max(most // 4, most - len(between))), *between][:most]
 
     def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Plain data: a header for JSON, and arrays."""
@@ -166,8 +163,7 @@ def basis_of(table: TagTable, audio: AudioFeatures | None) -> str:
     tagged = table.has_field(table.votes)[:, : len(table.judged)].any(axis=1)
     known = np.array([known is not None for known in table.known], bool)[table.groups.credit]
     albums, experts, by_known = (
-        len(np.unique(table.credits.album[table.groups.credit[tagged & among]]))
-        for among in (True, table.groups.expert, known)
+        len(np.unique(table.groups.album[tagged & among])) for among in (True, table.groups.expert, known)
     )
     source = f"{plural(albums, 'album')}, {experts:,} of them expert"
     if not experts:

@@ -14,8 +14,8 @@ STEPS = 25
 CLOSE_ENOUGH = 0.005
 """Fitting stops when a step would take less than this share off the loss."""
 
-# The grid of each unknown, and the mean and deviation of its prior. An error is either scarce or rife.
-LOG_PREVALENCES, SCARCE, RIFE = np.linspace(np.log(2e-4), np.log(0.25), 30), (np.log(0.002), 1.2), (np.log(0.06), 0.6)
+# The grid of each unknown, and the mean and deviation of its prior. An error is either rare or common.
+LOG_PREVALENCES, RARE, COMMON = np.linspace(np.log(2e-4), np.log(0.25), 30), (np.log(0.002), 1.2), (np.log(0.06), 0.6)
 SLOPES, USUAL_SLOPE = np.linspace(0.7, 2.4, 18), (1.1, 0.15)
 SHIFTS, USUAL_SHIFT = np.linspace(-1.5, 1.5, 21), (0.0, 0.4)
 BANDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.78, 0.85, 0.9, 0.94, 0.97)
@@ -50,8 +50,8 @@ class Regression:
 
     def loss(self, examples: Examples, coefficients: Floats) -> float:
         logits = self.logits(examples, coefficients)
-        surprise = examples.weights @ (np.logaddexp(0, logits) - examples.labels * logits)
-        return float(surprise + self.penalty @ (coefficients - self.prior) ** 2 / 2)
+        log_loss = examples.weights @ (np.logaddexp(0, logits) - examples.labels * logits)
+        return float(log_loss + self.penalty @ (coefficients - self.prior) ** 2 / 2)
 
     def derivatives(self, examples: Examples, coefficients: Floats) -> tuple[Floats, Floats]:
         """The gradient and the Hessian of the log loss."""
@@ -107,18 +107,18 @@ def normal(grid: Floats, mean: float, deviation: float) -> Floats:
     return density
 
 
-def calibrate(planted: Floats, albums_tried: int, real: ScoredTags, rife: float) -> Prevalence:
+def calibrate(planted: Floats, albums_tried: int, real: ScoredTags, common: float) -> Prevalence:
     """How common a kind of error is in this library, as the posterior mean over a grid.
 
     The library is a mixture of right tags and wrong ones. Where planted errors score, it shows
     `planted * (prevalence + exp(-slope * score - shift))` tags, and its expert albums show only the second term.
 
-    `planted` are the scores of the errors that could be planted on `albums_tried` albums. `rife` is the prior
+    `planted` are the scores of the errors that could be planted on `albums_tried` albums. `common` is the prior
     probability that this kind of error is common.
     """
     logs, slope, shift = np.meshgrid(LOG_PREVALENCES, SLOPES, SHIFTS, indexing="ij", sparse=True)
-    prior = (1 - rife) * normal(logs, *SCARCE) + rife * normal(logs, *RIFE)
-    belief, prevalence = np.log(prior * normal(slope, *USUAL_SLOPE) * normal(shift, *USUAL_SHIFT)), np.exp(logs)
+    prior = (1 - common) * normal(logs, *RARE) + common * normal(logs, *COMMON)
+    posterior, prevalence = np.log(prior * normal(slope, *USUAL_SLOPE) * normal(shift, *USUAL_SHIFT)), np.exp(logs)
     edges = np.unique(np.quantile(planted, BANDS)) - 1e-4
     for low, high in zip(edges, [*edges[1:], np.inf], strict=True):
         if not len(inside := planted[(planted >= low) & (planted < high)].clip(-30, 30)):
@@ -130,6 +130,6 @@ def calibrate(planted: Floats, albums_tried: int, real: ScoredTags, rife: float)
             (~real.expert, real.unmarked_albums, prevalence + explained + right),
             (real.expert, real.expert_albums, right),
         ):
-            belief = belief + np.count_nonzero(band & among) * np.log(rate) - albums * mass * rate
-    weights = np.exp(belief - belief.max())
+            posterior = posterior + np.count_nonzero(band & among) * np.log(rate) - albums * mass * rate
+    weights = np.exp(posterior - posterior.max())
     return Prevalence(*(float((weights * grid).sum() / weights.sum()) for grid in (prevalence, slope, shift)))

@@ -7,7 +7,7 @@ from errors planted in the library, and count as far as the library shows such e
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from .assignments import Assignments, held_tags
 from .fitting import Examples, Regression, ScoredTags, calibrate
 from .planting import Kind, kinds_of, one_per_album, plant
 from .sources import Sources
-from .sources.base import INTERCEPT, Evidence, feature_matrix, shipped_weights, source_terms
+from .sources.base import INTERCEPT, AllEvidence, feature_matrix, shipped_weights
 
 # A sample of this size fixes the weights well enough.
 MOST_ALBUMS, MOST_ROWS = 8000, 20_000
@@ -33,7 +33,7 @@ ROUNDS = 2
 DISCOUNTED_PREVALENCE = 0.06
 """Tags are discounted as if each kind were this common, since errors that were fitted as right hide their kind."""
 # The prior probability that a kind is common in a library. Tags are set an album at a time, so most errors are swaps.
-RIFE = dict.fromkeys(Kind, 0.1) | {Kind.SWAP: 0.7}
+COMMON = dict.fromkeys(Kind, 0.1) | {Kind.SWAP: 0.7}
 # However clean a library is, its next import may be wrong.
 LEAST_PREVALENCE = dict.fromkeys(Kind, 0.001) | {Kind.SWAP: 0.005}
 TRUE_ERROR_SHARE = 0.7
@@ -42,7 +42,7 @@ HIGHEST_PLANTED_ODDS = 12.0
 """A model of planted errors is too sure of albums that are unlike any that it has seen."""
 FEW_OUTLIERS = 3
 """Where more artists than this have outliers, the model has examples enough to judge them."""
-USUAL_SUSPICION = 0.012
+USUAL_DOUBT = 0.012
 """The mean probability of a real error that the shipped weights give an album whose genres are right."""
 
 
@@ -82,10 +82,9 @@ class FieldModel:
     outlier_trust: dict[str, float]
     """By source, where its outliers are many: the factor on their least odds."""
 
-    def predict(
-        self, asked: Assignments, evidence: Mapping[str, Evidence], folds: Ints
-    ) -> tuple[Floats, dict[str, Floats]]:
+    def predict(self, asked: Assignments, evidence: AllEvidence) -> tuple[Floats, dict[str, Floats]]:
         """By decision: the odds, and each source's term in the log-odds of the likeliest kind of error."""
+        folds = asked.fold[asked.leaders]
         columns = self.spline.transform(feature_matrix(asked, evidence, self.names))
         logits = logits_by_fold(columns, self.weights, folds)
         names = self.names + [self.names[number] for number in self.spline.knot_features]
@@ -95,10 +94,9 @@ class FieldModel:
             return odds, terms
         products = feature_matrix(asked, evidence, list(self.real)) * np.array(list(self.real.values()), np.float32)
         real_odds, real_terms = odds_of(products.sum(axis=1)), source_terms(products, list(self.real))
-        is_real = real_odds > odds
-        return odds + real_odds, {
-            name: np.where(is_real, real_terms.get(name, 0), terms.get(name, 0)) for name in terms | real_terms
-        }
+        for name in terms | real_terms:
+            terms[name] = np.where(real_odds > odds, real_terms.get(name, 0), terms.get(name, 0))
+        return odds + real_odds, terms
 
     def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Plain data for JSON, and arrays."""
@@ -111,6 +109,12 @@ class FieldModel:
     def unpack(cls, plain: Mapping[str, Any], arrays: Mapping[str, Any]) -> FieldModel:
         spline = Spline(arrays["bounds"], arrays["knot_features"], arrays["knots"])
         return cls(spline=spline, weights=arrays["weights"], **plain)
+
+
+def source_terms(terms: Floats, names: Sequence[str]) -> dict[str, Floats]:
+    """Sums the columns of each source."""
+    sources = np.array([name.partition(".")[0] for name in names])
+    return {source: terms @ (sources == source) for source in dict.fromkeys(sources.tolist())}
 
 
 def odds_of(logits: Floats) -> Floats:
@@ -147,7 +151,7 @@ class PlantedSample:
         self.album_of = held.album[held.leaders]
         self.expert: Mask = np.isin(self.album_of, table.catalog.album[table.catalog.expert])
         self.outliers: dict[str, set[int]] = defaultdict(set)
-        """By source: the owners of the real tags that it calls outliers."""
+        """By source: the artists of the real tags that it calls outliers."""
         self.real, self.folds = self.features_of(held, self.outliers)
 
         self.planted: dict[Kind, tuple[Floats, Ints]] = {}
@@ -165,10 +169,9 @@ class PlantedSample:
             evidence = self.sources.evidence(batch)
             batches.append(feature_matrix(batch, evidence, self.names))
             for name, said in evidence.items():
-                if outliers is not None and said.outlier is not None:
-                    outliers[name].update(self.sources.table.credits.owner[batch.credit[said.outlier]].tolist())
-        features = np.vstack(batches)
-        return features, self.sources.table.credits.fold[asked.credit[asked.leaders]]
+                if outliers is not None:
+                    outliers[name].update(batch.table.credits.artist_hash[batch.credit[said.outlier]].tolist())
+        return np.vstack(batches), asked.fold[asked.leaders]
 
     def outlier_trust(self) -> dict[str, float]:
         many = {name: len(owners) for name, owners in self.outliers.items() if len(owners) > FEW_OUTLIERS}
@@ -187,12 +190,11 @@ def fit_field(sources: Sources, field: int) -> FieldModel:
     if real:
         real_odds = odds_of(training.real @ np.array([real.get(name, 0) for name in training.names]))
         # The shipped weights are trusted less where they doubt the user's experts more than right albums usually.
-        suspicion = (real_odds / (1 + real_odds))[training.expert].sum()
-        trust = min(1, (1 + USUAL_SUSPICION * training.albums(training.expert)) / (1 + suspicion)) ** 2
+        doubt = (real_odds / (1 + real_odds))[training.expert].sum()
+        trust = min(1, (1 + USUAL_DOUBT * training.albums(training.expert)) / (1 + doubt)) ** 2
         real, real_odds = real | {INTERCEPT: real[INTERCEPT] + float(np.log(trust))}, real_odds * trust
-    spline = Spline.fit(
-        np.vstack([training.real[::3], *(own for own, _ in training.planted.values())])[:, : len(prior)]
-    )
+    sample = np.vstack([training.real[::3], *(features for features, _ in training.planted.values())])
+    spline = Spline.fit(sample[:, : len(prior)])
     weights = fit_planted(training, spline, prior, real_odds)
     return FieldModel(list(prior), spline, weights.astype(np.float32), real, training.outlier_trust())
 
@@ -203,10 +205,8 @@ def fit_planted(training: PlantedSample, spline: Spline, shipped: Mapping[str, f
     The library's own errors are among its examples of right tags, so each round discounts those that were found.
     """
     knots, intercept = len(spline.knots), list(shipped).index(INTERCEPT)
-    prior, penalty = (
-        np.append(list(shipped.values()), np.zeros(knots)),
-        np.repeat([PENALTY, KNOT_PENALTY], [len(shipped), knots]),
-    )
+    prior = np.append(list(shipped.values()), np.zeros(knots))
+    penalty = np.repeat([PENALTY, KNOT_PENALTY], [len(shipped), knots])
     penalty[intercept] = INTERCEPT_PENALTY
     weights = np.tile(prior, (FOLDS, max(len(training.planted), 1), 1))
     if not training.planted:  # no two tags are unrelated
@@ -217,10 +217,8 @@ def fit_planted(training: PlantedSample, spline: Spline, shipped: Mapping[str, f
     planted = {kind: spline.transform(features[:, : len(shipped)]) for kind, (features, _) in training.planted.items()}
     used = np.any([columns.any(axis=0) for columns in (real, *planted.values())], axis=0)
     features = {kind: np.vstack([real[:, used], columns[:, used]]) for kind, columns in planted.items()}
-    albums, regression = (
-        (training.albums(~expert), training.albums(expert)),
-        Regression(prior[used], penalty[used], np.log(PLANTED_WEIGHT)),
-    )
+    albums = training.albums(~expert), training.albums(expert)
+    regression = Regression(prior[used], penalty[used], np.log(PLANTED_WEIGHT))
     fitted, odds = dict.fromkeys(planted, regression.prior), dict.fromkeys(planted, 0 * real_odds)
     discount = dict(odds)
     for _ in range(ROUNDS):
@@ -233,7 +231,7 @@ def fit_planted(training: PlantedSample, spline: Spline, shipped: Mapping[str, f
             by_fold = regression.without_each_fold(examples, folds, fitted[kind])
             scores, everything = logits_by_fold(examples.features, by_fold, folds), real_odds + sum(odds.values())
             sample = ScoredTags(scores[~wrong], expert, (everything - odds[kind]) / (1 + everything), *albums)
-            found = calibrate(scores[wrong], PLANTED[kind], sample, RIFE[kind])
+            found = calibrate(scores[wrong], PLANTED[kind], sample, COMMON[kind])
             prevalence = max(found.prevalence, LEAST_PREVALENCE[kind])
             shift = found.shift + np.log(prevalence)
             odds[kind] = odds_of(found.slope * sample.scores + shift)

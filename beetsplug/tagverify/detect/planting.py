@@ -8,9 +8,9 @@ from enum import Enum
 import numpy as np
 
 from ..arrays import Ints, Mask, totals
-from .assignments import Assignments, tags_beside, with_candidates, without_tag
+from .assignments import Assignments, tags_beside, without_tag
 from .context import NEAR, Context
-from .sparse import entry_rows, lookup, one_per_row, row_maxima, sum_rows, top_per_row, with_data
+from .sparse import entry_rows, lookup, masked, one_per_row, row_maxima, sum_rows, top_per_row
 
 DRAWS = 12
 """Tags tried for each album, of which the first that fits is taken."""
@@ -34,7 +34,7 @@ class Planted:
 
 
 def kinds_of(context: Context, field: int) -> list[Kind]:
-    """Genres that share a word are kin, and no error. Elsewhere they may clash: `not Happy` beside `Happy`."""
+    """Tags that share a word may clash, as `not Happy` does with `Happy`. Genres that share one are only related."""
     return [kind for kind in Kind if kind is not Kind.CLASH or field != context.table.genre_field]
 
 
@@ -48,17 +48,17 @@ def plant(context: Context, held: Assignments, decisions: Ints, kind: Kind, rng:
     """Makes an error of each of these decisions that can take one."""
     table = context.table
     if kind is Kind.STRAY:
-        decisions = decisions[held.summed(held.size)[held.leaders[decisions]] > 1]
+        decisions = decisions[held.decision_tracks[held.leaders[decisions]] > 1]
     tags = draw_tags(context, held, held.credit[held.leaders[decisions]], kind is Kind.CLASH, rng)
     decisions, tags = decisions[tags >= 0], tags[tags >= 0]
     if kind is Kind.STRAY:
+        # One group is drawn for each, in proportion to its tracks.
         rows = held.take(held.leaders[decisions], np.arange(len(decisions)))
         groups = row_maxima(rows.tracks, rng.random(rows.tracks.nnz) ** (1 / rows.tracks.data))[1]
         track = one_per_row(groups, len(table.groups))
-        return Planted(
-            replace(rows, tag=tags, tracks=track, beside=without_tag(tags_beside(table, track), rows.tag)), decisions
-        )
-    wrong = with_candidates(held, decisions, tags)
+        beside = without_tag(tags_beside(table, track), rows.tag)
+        return Planted(replace(rows, tag=tags, tracks=track, beside=beside), decisions)
+    wrong = held.with_tags(decisions, tags)
     if kind is Kind.EXTRA:
         wrong = replace(wrong, beside=tags_beside(table, wrong.tracks))
     return Planted(wrong, decisions)
@@ -67,10 +67,8 @@ def plant(context: Context, held: Assignments, decisions: Ints, kind: Kind, rng:
 def draw_tags(context: Context, held: Assignments, credits: Ints, related: bool, rng: np.random.Generator) -> Ints:
     """For each credit a tag that its album lacks, and that is related to one of the album's or to none. Else -1."""
     table, similarity, albums = context.table, context.similarity, context.table.credits.album[credits]
-    in_field = with_data(
-        table.credit_votes, table.credit_votes.data * (table.field[table.credit_votes.indices] == held.field)
-    )
-    on_album = sum_rows(in_field, table.credits.album, len(table.catalog.album_names))
+    in_field = masked(table.credit_votes, table.field[table.credit_votes.indices] == held.field)
+    on_album = sum_rows(in_field, table.credits.album, table.album_count)
     counts, commonest = np.bincount(on_album.indices, minlength=len(table)), top_per_row(on_album, MOST_COMPARED)
     tags, waiting = np.full(len(credits), -1), np.arange(len(credits) if counts.any() else 0)
     chances = (1 - EVEN_SHARE) * counts / max(counts.sum(), 1) + EVEN_SHARE * (counts > 0) / max((counts > 0).sum(), 1)
@@ -79,10 +77,10 @@ def draw_tags(context: Context, held: Assignments, credits: Ints, related: bool,
             break
         drawn, own = rng.choice(len(table), len(waiting), p=chances), commonest[albums[waiting]]
         rows = entry_rows(own)
-        kin: Mask = similarity.share_a_word(drawn[rows], own.indices)
-        if held.field == table.genre_field:
-            kin |= similarity.nearness(table.credits.fold[credits[waiting]][rows], drawn[rows], own.indices) >= NEAR
-        fits = ((totals(rows, kin, len(waiting)) > 0) == related) & (lookup(on_album, albums[waiting], drawn) == 0)
+        near: Mask = similarity.share_a_word(drawn[rows], own.indices)
+        if held.is_genre:
+            near |= similarity.nearness(table.credits.fold[credits[waiting]][rows], drawn[rows], own.indices) >= NEAR
+        fits = ((totals(rows, near, len(waiting)) > 0) == related) & (lookup(on_album, albums[waiting], drawn) == 0)
         tags[waiting[fits]] = drawn[fits]
         waiting = waiting[~fits]
     return tags

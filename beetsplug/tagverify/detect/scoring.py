@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,6 @@ from ..text import fold
 from .assignments import Assignments
 from .model import FieldModel, saturated
 from .sources import Sources
-from .sources.base import by_decision, mostly
 from .statistics import Statistics
 from .table import TagTable
 
@@ -54,10 +53,8 @@ class TypoFinder:
         self.genres = field == GENRES
         self.albums: Counter[str] = Counter()
         self.spelling: dict[str, str] = {}
-        for (held_in, _), name, albums in zip(
-            statistics.keys, statistics.names, statistics.albums.tolist(), strict=True
-        ):
-            for piece in self.pieces(name) if held_in == field and albums else ():
+        for key, name, albums in zip(statistics.keys, statistics.names, statistics.albums.tolist(), strict=True):
+            for piece in self.pieces(name) if key[0] == field and albums else ():
                 self.albums[fold(piece)] += albums
                 self.spelling.setdefault(fold(piece), piece)
         self.meant = cache(Typos(self.albums, self.genres).meant)
@@ -65,9 +62,9 @@ class TypoFinder:
     def pieces(self, name: str) -> tuple[str, ...]:
         if not self.genres:
             return (name,)
-        both = name.split(" & ")
+        halves = tuple(name.split(" & "))
         return compound_parts(name) or (
-            tuple(both) if all(fold(part) in known_genres().names for part in both) else (name,)
+            halves if all(fold(half) in known_genres().names for half in halves) else (name,)
         )
 
     def corrections(self, names: Iterable[str]) -> dict[str, str]:
@@ -82,17 +79,14 @@ class TypoFinder:
 
 class FaultFinder:
     def __init__(self, statistics: Statistics) -> None:
-        self.statistics = statistics
-        self.typos: dict[str, TypoFinder] = {}
+        self.typo_finder = cache(partial(TypoFinder, statistics))
 
     def faults(self, table: TagTable) -> dict[int, Fault]:
         """By tag. Such a tag is doubted wherever it stands, and is never proposed."""
         found = {}
         for number, field in enumerate(table.judged):
             tags = {table.names[tag]: tag for tag in range(table.used) if table.field[tag] == number}
-            if field not in self.typos:
-                self.typos[field] = TypoFinder(self.statistics, field)
-            typos = self.typos[field].corrections(tags)
+            typos = self.typo_finder(field).corrections(tags)
             for name, tag in tags.items():
                 if table.junk[tag]:
                     found[tag] = Fault(JUNK_ODDS, table.junk[tag], repaired(name))
@@ -108,14 +102,14 @@ class Scores:
 
     def __init__(self, sources: Sources, model: FieldModel, asked: Assignments, faults: Mapping[int, Fault]) -> None:
         self.sources, self.asked, self.faults = sources, asked, faults
-        self.tag, self.folds = asked.tag[asked.leaders], sources.table.credits.fold[asked.credit[asked.leaders]]
+        self.tag = asked.tag[asked.leaders]
         self.evidence = sources.evidence(asked)
-        self.supports = {name: mostly(asked, said.supports) for name, said in self.evidence.items()}
+        self.supports = {name: asked.mostly(said.supports) for name, said in self.evidence.items()}
         self.objects = self.objections()
         self.main_sources = [name for name in self.evidence if sources.by_name[name].title]
         self.objected = any_of((self.objects[name] for name in self.main_sources), len(self.tag))
 
-        odds, self.terms = model.predict(asked, self.evidence, self.folds)
+        odds, self.terms = model.predict(asked, self.evidence)
         self.maybe_namesake = self.namesakes()
         odds = np.where(self.maybe_namesake, saturated(odds, NAMESAKE_ODDS), odds)
         self.model_odds = np.where(self.objected, odds, saturated(odds, UNSUPPORTED_ODDS))
@@ -130,30 +124,25 @@ class Scores:
     def objections(self) -> dict[str, Mask]:
         context = self.sources.context
         # An occasion is never wrong, and neither is a value that is rare here and unknown elsewhere.
-        doubtable = context.familiar[self.folds, self.tag] & ~context.similarity.occasion[self.tag]
+        doubtable = (
+            context.familiar[self.asked.fold[self.asked.leaders], self.tag] & ~context.similarity.occasion[self.tag]
+        )
         # Where a reference or the title supports a genre, the library shows at most that it is worded otherwise.
-        vouching = (self.supports[name] for name in ("known", "title") if name in self.supports)
-        unconfirmed = doubtable & ~any_of(vouching, len(self.tag))
+        unconfirmed = doubtable & ~self.supports["known"] & ~self.supports["title"]
         return {
-            name: (by_decision(self.asked, said.objects) >= SOME_ARTISTS)
+            name: (self.asked.means(said.objects) >= SOME_ARTISTS)
             & (doubtable if name in ("experts", "sound") else unconfirmed)
             for name, said in self.evidence.items()
         }
 
     def namesakes(self) -> Mask:
         """A one-word name whose albums all have one narrow genre, which the library uses well, may be another act's."""
-        if "known" not in self.evidence:
-            return np.zeros(len(self.tag), bool)
         context, credits = self.sources.context, self.asked.credit[self.asked.leaders]
         table, agreeing = context.table, context.artists.agreeing(credits, self.tag)[0]
         artists = table.credits.artist[credits]
         unanimous = (agreeing > 0) & (agreeing >= context.artists.voters[artists, self.asked.field] - 1)
-        found: Mask = (
-            self.objects["known"]
-            & ~self.objects["record"]
-            & unanimous
-            & (context.similarity.breadth[self.tag] < NARROW)
-        )
+        is_narrow = context.similarity.breadth[self.tag] < NARROW
+        found: Mask = self.objects["known"] & ~self.objects["reliability"] & unanimous & is_narrow
         for decision in np.flatnonzero(found).tolist():
             known, name = table.known[credits[decision]], table.catalog.artists[artists[decision]].name
             found[decision] = bool(known and not known.by_id) and " " not in ARTICLE.sub("", name)
@@ -163,8 +152,8 @@ class Scores:
         """Raises the odds of outliers, and adds the rise to the term of the source that found them."""
         before = np.zeros(len(odds), bool)
         for name, said in self.evidence.items():
-            if said.outlier is not None:
-                outlier = self.objects[name] & mostly(self.asked, said.outlier)
+            if said.outlier.any():
+                outlier = self.objects[name] & self.asked.mostly(said.outlier)
                 least = self.sources.by_name[name].outlier_odds * model.outlier_trust.get(name, 1)
                 raised = np.where(outlier, odds.clip(least * np.where(before, SECOND_OPINION, 1)), odds)
                 before |= outlier
@@ -180,17 +169,17 @@ class Scores:
         text = said.describe(rows[0], against)
         if stop - start == 1 or not self.sources.by_name[source].by_artist:
             return text
-        name = table.catalog.artists[table.credits.artist[asked.credit[rows[0]]]].name
+        name = table.catalog.artists[asked.artist[rows[0]]].name
         others = f", and likewise for {len(rows) - 1:,} of the album's other artists" if len(rows) > 1 else ""
         return text.replace("this artist's", f"{name}'s") + others
 
     def reason(self, decision: int) -> str:
-        """The fault in the value, else the objection that weighs most. The tag's bad record is added to that."""
+        """The fault in the value, else the objection that weighs most. That the tag misfits other artists is added."""
         if fault := self.faults.get(int(self.tag[decision])):
             return fault.reason
         weights = {name: self.terms[name][decision] for name, mask in self.objects.items() if mask[decision]}
         main = max((name for name in weights if name in self.main_sources), key=weights.__getitem__)
-        named = [main, "record"] if weights.get("record", 0) > 0 else [main]
+        named = [main, "reliability"] if weights.get("reliability", 0) > 0 else [main]
         text = ", and ".join(self.sentence(name, decision, against=True) for name in named)
         return f"{text}, unless this is a namesake" if main == "known" and self.maybe_namesake[decision] else text
 

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Ints, Mask, largest, offsets, totals
+from ..catalog import FOLDS
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -28,6 +29,27 @@ def with_data(matrix: csr_array, data: Floats) -> csr_array:
     kept: Mask = data != 0
     indptr = offsets(kept)[matrix.indptr]
     return csr_array((data[kept].astype(np.float32), matrix.indices[kept], indptr), matrix.shape)
+
+
+def masked(matrix: csr_array, entries: Mask) -> csr_array:
+    return with_data(matrix, matrix.data * entries)
+
+
+def binary(matrix: csr_array) -> csr_array:
+    """1 for each positive entry."""
+    return with_data(matrix, matrix.data > 0)
+
+
+def columns_of(matrix: csr_array, row: int) -> Ints:
+    columns: Ints = matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
+    return columns
+
+
+def split_by_fold(matrix: csr_array, folds: Ints) -> csr_array:
+    """Has a block of columns for each fold, and puts each row in its fold's block."""
+    height, width = matrix.shape
+    columns = matrix.indices + width * folds[entry_rows(matrix)]
+    return csr_array((matrix.data, columns, matrix.indptr), (height, FOLDS * width))
 
 
 def one_per_row(columns: Ints, width: int, values: Floats | None = None) -> csr_array:
@@ -68,7 +90,7 @@ def top_per_row(matrix: csr_array, count: int) -> csr_array:
     rows = entry_rows(matrix)
     ranks = np.empty(matrix.nnz, np.int64)
     ranks[np.lexsort((matrix.indices, -matrix.data, rows))] = np.arange(matrix.nnz) - matrix.indptr[rows]
-    return with_data(matrix, matrix.data * (ranks < count))
+    return masked(matrix, ranks < count)
 
 
 def in_threads(job: Callable[[T], R], parts: Sequence[T]) -> list[R]:

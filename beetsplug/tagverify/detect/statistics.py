@@ -1,10 +1,9 @@
-"""What a library says of each tag: how common it is, and what company it keeps among an artist's albums."""
+"""What a library says of each tag: how common it is, and which tags occur with it on an artist's albums."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,27 +13,26 @@ from ..arrays import Floats, Ints, Mask, distinct, totals
 from ..catalog import FOLDS
 from ..knowledge.genres import known_genres
 from ..tags.encoding import Token
-from .sparse import entry_rows, lookup, row_sums, scale_rows, sum_rows, top_per_row, with_data
+from .sparse import binary, entry_rows, lookup, row_sums, scale_rows, split_by_fold, sum_rows, top_per_row, with_data
 from .table import TagTable
 
 MOST_COMMON = 400
 """Only so many tags get tables of pairs, which bounds the work whatever the vocabulary."""
 FEWEST_ALBUMS = 3
-SMALL_LIBRARY = 30
-"""A tag's rate is taken among at least so many albums."""
 MOST_ARTIST_TAGS = 40
 """Only an artist's commonest tags are compared for nearness."""
-SIBLING_PRIOR = 5.0
+LIFT_PRIOR = 5.0
+"""A lift between two tags starts as if so many albums had shown it to be 1."""
 
 
-class Others(NamedTuple):
-    """How the other members of some set, such as an artist's other albums, are tagged. A row for each fetcher."""
+class Voters(NamedTuple):
+    """How the others in some set, such as an artist's other albums, are tagged. A row for each row asked about."""
 
-    voters: Floats
+    total: Floats
     """Those that have the field."""
     shares: csr_array
-    """The share of the voters that hold each tag, held back where they are few."""
-    counts: csr_array
+    """The share of them that hold each tag, lowered where they are few."""
+    holders: csr_array
     """How many hold each tag."""
 
 
@@ -49,25 +47,22 @@ class ArtistCounts:
         share = tracks.data / tagged[entry_rows(tracks), field] * (field < len(table.judged))
         # A tag on few of an album's tracks gives less than one vote. In sixteenths, so that subtraction is exact.
         self.votes = with_data(tracks, np.ceil(16 * np.sqrt(share)) / 16)
-        self.holds = with_data(self.votes, self.votes.data > 0)
-        self.has_field = (tagged > 0).astype(np.float32)
-        self.artist_votes, self.artist_holds = (sum_rows(own, artist, size) for own in (self.votes, self.holds))
+        self.holds, self.has_field = binary(self.votes), (tagged > 0).astype(np.float32)
+        self.artist_votes, self.artist_holds = sum_rows(self.votes, artist, size), sum_rows(self.holds, artist, size)
         self.commonest_votes = top_per_row(self.artist_votes, MOST_ARTIST_TAGS)
         self.commonest_holds = self.artist_holds.multiply(self.commonest_votes > 0)
-        self.voters = np.transpose([totals(artist, column, size) for column in self.has_field.T])
+        self.voters = totals(artist, self.has_field, size)
 
-    def others(self, credits: Ints, field: int) -> Others:
-        credits, fetcher = np.unique(credits, return_inverse=True)
+    def others(self, credits: Ints, field: int) -> Voters:
+        """The other albums of each credit's artist."""
+        credits, place = np.unique(credits, return_inverse=True)
         artists = self.table.credits.artist[credits]
-        votes, counts = (
-            self.commonest_votes[artists] - self.votes[credits],
-            self.commonest_holds[artists] - self.holds[credits],
-        )
+        votes = self.commonest_votes[artists] - self.votes[credits]
+        holders = self.commonest_holds[artists] - self.holds[credits]
         voters = self.voters[artists] - self.has_field[credits]
         shares = votes.data.clip(0) / (voters[entry_rows(votes), self.table.field[votes.indices]] + 0.5)
-        return Others(
-            voters[fetcher, field], with_data(votes, shares)[fetcher], with_data(counts, counts.data.clip(0))[fetcher]
-        )
+        holders = with_data(holders, holders.data.clip(0))
+        return Voters(voters[place, field], with_data(votes, shares)[place], holders[place])
 
     def agreeing(self, credits: Ints, tags: Ints) -> tuple[Floats, Floats]:
         """How many of the artist's other albums hold a tag, and their votes for it."""
@@ -91,27 +86,24 @@ class Statistics:
     """By tag: the credits that have its field."""
     other_albums: Ints
     """Folds by tags."""
-    other_owners: Ints
+    other_artists: Ints
     """Folds by tags: the artists and compilations that have it."""
-    siblings: Floats
+    artist_lift: Floats
     """Folds by common tags, twice: the lift of the second on an album, given the first on the artist's others."""
-    unplaced: Ints
+    unknown_genres: Ints
     """The common genres that are unknown outside the library."""
-    company: Floats
-    """Folds by `unplaced` by dimensions: the sum of the known genres that their artists have."""
+    unknown_vectors: Floats
+    """Folds by `unknown_genres` by dimensions: the sum of the known genres that their artists have."""
 
     @property
     def common(self) -> int:
-        return int(self.siblings.shape[1])
+        """How many tags have tables of pairs."""
+        return int(self.artist_lift.shape[1])
 
     def common_tags(self, fields: Collection[str]) -> dict[Token, str]:
         """The names of the commonest tags in these fields."""
         named = zip(self.keys[:MOST_COMMON], self.names, self.albums.tolist(), strict=False)
         return {key: name for key, name, albums in named if albums and key[0] in fields}
-
-    @cached_property
-    def field_sizes(self) -> dict[str, int]:
-        return {field: size for (field, _), size in zip(self.keys, self.tagged.tolist(), strict=True)}
 
 
 def without_each_fold(sums: Floats) -> Floats:
@@ -122,53 +114,49 @@ def without_each_fold(sums: Floats) -> Floats:
 
 def products_by_fold(first: csr_array, second: csr_array, folds: Ints) -> Floats:
     """`first.T @ second` over each fold's rows."""
-    width = first.shape[1]
-    columns = first.indices + width * folds[entry_rows(first)]
-    apart = csr_array((first.data, columns, first.indptr), (first.shape[0], FOLDS * width))
-    products: Floats = (apart.T @ second).toarray().reshape(FOLDS, width, second.shape[1])
-    return products
+    products: Floats = (split_by_fold(first, folds).T @ second).toarray()
+    return products.reshape(FOLDS, first.shape[1], second.shape[1])
 
 
 def learn_statistics(table: TagTable, artists: ArtistCounts) -> Statistics:
-    credits, width = table.credits, len(table)
-    holds = with_data(table.credit_votes, table.credit_votes.data > 0)
+    def count(folds: Ints, tags: Ints) -> Ints:
+        return np.bincount(folds * len(table) + tags, minlength=FOLDS * len(table)).reshape(FOLDS, len(table))
+
+    def products(first: csr_array, second: csr_array) -> Floats:
+        return without_each_fold(products_by_fold(first, second, table.credits.fold))
+
+    credits, holds = table.credits, binary(table.credit_votes)
     rows, has_field = entry_rows(holds), table.has_field(holds)
-    by_fold = np.bincount(credits.fold[rows] * width + holds.indices, minlength=FOLDS * width).reshape(FOLDS, width)
-    owners, tags = np.divmod(distinct(credits.owner[rows] * width + holds.indices), max(width, 1))
-    owners = np.bincount(owners % FOLDS * width + tags, minlength=FOLDS * width).reshape(FOLDS, width)
+    by_fold = count(credits.fold[rows], holds.indices)
+    hashes, tags = np.divmod(distinct(credits.artist_hash[rows] * len(table) + holds.indices), max(len(table), 1))
+    other_albums, other_artists = without_each_fold(by_fold), without_each_fold(count(hashes % FOLDS, tags))
     albums, tagged = by_fold.sum(axis=0), has_field.sum(axis=0)[table.field]
     order = np.argsort(-albums[: table.used], kind="stable")
     common = order[: min(MOST_COMMON, np.count_nonzero(albums >= FEWEST_ALBUMS))]
 
     shares = artists.others(np.arange(len(credits)), 0).shares
-    followed, voted = (
-        without_each_fold(products_by_fold(shares[:, common], second, credits.fold))
-        for second in (holds[:, common], csr_array(has_field.astype(np.float32)))
-    )
-    rates = (without_each_fold(by_fold)[:, None, common] + 0.5) / (tagged[common] * (1 - 1 / FOLDS) + 1)
-    siblings = (followed / rates + SIBLING_PRIOR) / (voted[..., table.field[common]] + SIBLING_PRIOR)
+    both = products(shares[:, common], holds[:, common])
+    given = products(shares[:, common], csr_array(has_field.astype(np.float32)))[..., table.field[common]]
+    rates = (other_albums[:, None, common] + 0.5) / (tagged[common] * (1 - 1 / FOLDS) + 1)
+    lift = (both / rates + LIFT_PRIOR) / (given + LIFT_PRIOR)
 
-    unplaced, company = company_of_unplaced(table, common, holds, shares + artists.votes + table.known_genres)
+    # A genre that is unknown outside the library is placed among the known genres that its artists have.
+    genres, names = known_genres(), table.genre_names
+    is_unknown = [
+        names[tag] and not genres.resolve(names[tag]) and not genres.is_occasion(names[tag]) for tag in common
+    ]
+    unknown = np.flatnonzero(np.array(is_unknown, bool))
+    nearby = shares + artists.votes + table.known_genres
+    nearby = scale_rows(nearby, 1 / row_sums(nearby, nearby.data).clip(1))
+    vectors = products(holds[:, common[unknown]], nearby) @ genres.vectors(list(map(genres.resolve, names)))
     return Statistics(
         keys=[table.keys[tag] for tag in order],
         names=[table.names[tag] for tag in order],
         albums=albums[order],
         tagged=tagged[order],
-        other_albums=without_each_fold(by_fold)[:, order],
-        other_owners=without_each_fold(owners)[:, order],
-        siblings=siblings.astype(np.float32),
-        unplaced=unplaced,
-        company=(company * (without_each_fold(owners)[:, common[unplaced], None] >= FEWEST_ALBUMS)).astype(np.float32),
+        other_albums=other_albums[:, order],
+        other_artists=other_artists[:, order],
+        artist_lift=lift.astype(np.float32),
+        unknown_genres=unknown,
+        unknown_vectors=(vectors * (other_artists[:, common[unknown], None] >= FEWEST_ALBUMS)).astype(np.float32),
     )
-
-
-def company_of_unplaced(table: TagTable, common: Ints, holds: csr_array, nearby: csr_array) -> tuple[Ints, Floats]:
-    """`Statistics.unplaced` and `company`. `nearby` is credits by the tags that they and their artists have."""
-    genres, values = known_genres(), table.genre_names
-    unknown = [
-        values[tag] and not genres.resolve(values[tag]) and not genres.is_occasion(values[tag]) for tag in common
-    ]
-    unplaced = np.flatnonzero(np.array(unknown, bool))
-    nearby = scale_rows(nearby, 1 / row_sums(nearby, nearby.data).clip(1))
-    beside = without_each_fold(products_by_fold(holds[:, common[unplaced]], nearby, table.credits.fold))
-    return unplaced, beside @ genres.vectors(list(map(genres.resolve, values)))

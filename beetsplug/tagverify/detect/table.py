@@ -22,7 +22,7 @@ from ..tags import GENRES
 from ..tags.encoding import DECADE, Token, Tokens
 from ..tags.junk import junk_reason, non_genre_reason
 from ..text import fold
-from .sparse import entry_rows, row_sums, scale_rows, sum_rows, with_data
+from .sparse import entry_rows, masked, row_sums, scale_rows, sum_rows, with_data
 
 YEARS_OF_SLACK = 3
 """An album so much older than all of an artist's styles is a namesake's."""
@@ -34,13 +34,10 @@ class Credits:
     album: Ints
     artist: Ints
     year: Ints
-    owner: Ints
-    """A checksum of the artist, or of the album if it has several. An owner's tags are not independent."""
-
-    @cached_property
-    def fold(self) -> Ints:
-        """Library-wide statistics exist once for each fold, counted without it."""
-        return self.owner % FOLDS
+    artist_hash: Ints
+    """The same in every catalog. A compilation counts as one artist, as its tags were set together."""
+    fold: Ints
+    """Library-wide statistics exist once for each fold, counted without it."""
 
     def __len__(self) -> int:
         return len(self.album)
@@ -49,6 +46,7 @@ class Credits:
 @dataclass(frozen=True)
 class Groups:
     credit: Ints
+    album: Ints
     size: Ints
     expert: Mask
     kept: Mask
@@ -59,45 +57,46 @@ class Groups:
 
 class TagTable:
     def __init__(
-        self, catalog: Catalog, artists: Artists, apart: Ints | None = None, more: Mapping[Token, str] | None = None
+        self, catalog: Catalog, artists: Artists, analysed: Ints | None = None, more: Mapping[Token, str] | None = None
     ) -> None:
-        """The rows `apart` get a group each, as tracks with audio features must.
+        """The rows `analysed` have audio features, and get a group each.
 
         `more` names tags that the rest of the library has, when the catalog is only a part of it.
         """
-        self.catalog, self.artists = catalog, artists
+        self.catalog, self.artists, self.album_count = catalog, artists, len(catalog.album_names)
         tokens = Tokens.of(catalog, with_context=True)
         self.fields = list(tokens.tags)
         self.judged = list(tokens.judged)
         """The first of `fields`. The others, such as the decade, are evidence only."""
 
-        leaders, credit = distinct_rows(catalog.album, catalog.artist)
-        album = catalog.album[leaders]
-        shared = np.bincount(album)[album] > 1
-        by_artist = checksums(artist.key for artist in catalog.artists)[catalog.artist[leaders]]
-        owners = np.where(shared, checksums(catalog.album_names)[album], by_artist)
-        self.credits = Credits(album, catalog.artist[leaders], catalog.year[leaders], owners)
+        self.genre_field = self.judged.index(GENRES) if GENRES in self.judged else -1
 
-        codes, own = [tags.codes for tags in tokens.tags.values()], np.zeros(len(catalog), np.int64)
-        if apart is not None:
-            own[apart] = apart + 1
+        first, credit = distinct_rows(catalog.album, catalog.artist)
+        album, artist = catalog.album[first], catalog.artist[first]
+        is_compilation = np.bincount(album)[album] > 1
+        by_artist = checksums(one.key for one in catalog.artists)[artist]
+        hashes = np.where(is_compilation, checksums(catalog.album_names)[album], by_artist)
+        self.credits = Credits(album, artist, catalog.year[first], hashes, hashes % FOLDS)
+
+        codes, own_group = [tags.codes for tags in tokens.tags.values()], np.zeros(len(catalog), np.int64)
+        if analysed is not None:
+            own_group[analysed] = analysed + 1
         marks = (catalog.expert, catalog.kept, *catalog.predicted.values())
-        first, self.group_of = distinct_rows(credit, *marks, *codes, own)
-        self.groups = Groups(credit[first], np.bincount(self.group_of), catalog.expert[first], catalog.kept[first])
+        first, self.group_of = distinct_rows(credit, *marks, *codes, own_group)
+        sizes = np.bincount(self.group_of)
+        self.groups = Groups(credit[first], catalog.album[first], sizes, catalog.expert[first], catalog.kept[first])
 
         names = dict(zip(tokens.keys, tokens.names, strict=True)) | dict(more or {})
-        self.keys: list[Token] = list(names)
-        self.names: list[str] = list(names.values())
         self.used = len(names)
         """So many tags are in the library. Those after them come only from the sound or from the known artists."""
-        if apart is not None:
-            starters = {key: name for key, name in starter_tags(self.judged).items() if key not in names}
-            self.keys += starters
-            self.names += starters.values()
-        self.known = self.find_artists() if GENRES in self.judged else [None] * len(leaders)
+        if analysed is not None:
+            names |= {key: name for key, name in starter_tags(self.judged).items() if key not in names}
+        self.keys: list[Token] = list(names)
+        self.names: list[str] = list(names.values())
+        self.known = self.find_artists() if GENRES in self.judged else [None] * len(self.credits)
         """By credit."""
         self.known_genres = self.add_known_genres()
-        """Credits by tags. A row sums to 1: each table has the same say, and gives most to its first genres."""
+        """Credits by tags. A row sums to 1: each reference has the same weight, and gives most to its first genres."""
         self.field = np.array([self.fields.index(field) for field, _ in self.keys], np.int64)
         self.junk = [
             (field != DECADE and junk_reason(name, field == GENRES)) or ""
@@ -116,11 +115,6 @@ class TagTable:
 
     def __len__(self) -> int:
         return len(self.keys)
-
-    @cached_property
-    def genre_field(self) -> int:
-        """-1 if genres are not judged."""
-        return self.judged.index(GENRES) if GENRES in self.judged else -1
 
     @cached_property
     def genre_names(self) -> list[str]:
@@ -157,19 +151,22 @@ class TagTable:
                 self.names.append(value)
             return columns[fold(value)]
 
+        @cache
         def tags_of(value: str) -> list[int]:
             if junk_reason(value, genre=True) or non_genre_reason(value):
                 return []
             for name in genres.resolve(value):
-                list(map(column, genres.lineage(name)))
-            return list(map(column, genres.resolve(value) or [value] * (fold(value) in columns)))
+                for broader in genres.lineage(name):
+                    column(broader)
+            if not genres.resolve(value) and fold(value) in columns:
+                return [column(value)]
+            return list(map(column, genres.resolve(value)))
 
-        lists = {joined: None for known in self.known if known for joined in known.lists}
-        values = dict.fromkeys(value for joined in lists for value in joined.split(SEPARATOR))
-        by_value = {value: tags_of(value) for value in values}
-        ranked = Ragged.of(
-            [list({t: 0 for value in joined.split(SEPARATOR) for t in by_value[value]}) for joined in lists]
-        )
+        def ranking(joined: str) -> list[int]:
+            return list(dict.fromkeys(tag for value in joined.split(SEPARATOR) for tag in tags_of(value)))
+
+        lists = dict.fromkeys(joined for known in self.known if known for joined in known.lists)
+        ranked = Ragged.of(list(map(ranking, lists)))
         weights = (np.arange(len(ranked.indices)) - ranked.indptr[ranked.rows] + 1.0) ** -0.5
         weights /= totals(ranked.rows, weights, len(ranked))[ranked.rows]
         numbers = {joined: number for number, joined in enumerate(lists)}
@@ -210,7 +207,7 @@ class TagTable:
         """From groups by tags to credits by tags: how many tracks hold each. `among` picks groups."""
         sizes = self.groups.size if among is None else self.groups.size * among
         counts = sum_rows(tags, self.groups.credit, len(self.credits), sizes)
-        return with_data(counts, counts.data)
+        return masked(counts, counts.data > 0)
 
     @cached_property
     def credit_votes(self) -> csr_array:
@@ -225,8 +222,12 @@ class TagTable:
     def tagged_tracks(self, among: Mask | None = None) -> Floats:
         """Credits by fields: how many tracks have a vote in the field."""
         sizes = self.groups.size if among is None else self.groups.size * among
-        has = self.has_field(self.votes).T
-        return np.transpose([totals(self.groups.credit, sizes * column, len(self.credits)) for column in has])
+        return totals(self.groups.credit, sizes[:, None] * self.has_field(self.votes), len(self.credits))
+
+    @cached_property
+    def album_tracks(self) -> Floats:
+        """As `tagged_tracks`, by album."""
+        return totals(self.credits.album, self.tagged_tracks(), self.album_count)
 
     def places_in(self, keys: Sequence[Token]) -> Ints:
         """Each tag's place in another numbering, or -1."""

@@ -143,23 +143,21 @@ def word_doubts(scores: Scores, decisions: Ints) -> Iterator[Wording]:
     names = scores.sources.table.names
     parts = (scores.asked.repeated(batch) for batch in batches(decisions, DOUBTS_AT_ONCE))
     tags = np.vstack([replacements(scores.sources, part, scores.faults) for part in parts])
-    sure = sure_replacements(scores, scores.asked)[decisions]
-    for decision, (tag, *ranked), habit in zip(decisions.tolist(), tags.tolist(), sure.tolist(), strict=True):
+    sure = sure_replacements(scores)[decisions]
+    for decision, (tag, *ranked), unanimous in zip(decisions.tolist(), tags.tolist(), sure.tolist(), strict=True):
         fault = scores.faults.get(int(scores.tag[decision]))
         replacement = (fault and fault.correction) or (names[tag] if tag >= 0 else "")
         choices = tuple(names[choice] for choice in ranked if choice >= 0)
-        yield Wording(scores.reason(decision), replacement, not fault and tag >= 0 and tag == habit, choices)
+        yield Wording(scores.reason(decision), replacement, not fault and tag >= 0 and tag == unanimous, choices)
 
 
-def sure_replacements(scores: Scores, asked: Assignments) -> Ints:
+def sure_replacements(scores: Scores) -> Ints:
     """By decision, a tag or -1.
 
-    Counts cannot tell an error from an artist's one real excursion. So besides a habit of the artist or the album,
-    it takes a reference that denies the tag, and other artists on whom the same tag is wrong.
+    Counts cannot tell an error from an artist's one real excursion. So the artist's other albums or the album's other
+    tracks must be unanimous, a reference must deny the tag, and the same tag must be wrong on other artists.
     """
-    habits = [said.unanimous for name in ("artist", "album") if (said := scores.evidence[name]).unanimous is not None]
-    denied = scores.objects.get("known", False) & scores.objects.get("record", False)
-    alone = np.bincount(asked.decision) == 1
-    return np.where(
-        denied & alone & (scores.odds / (1 + scores.odds) >= SURE_FROM), np.max(habits, axis=0)[asked.leaders], -1
-    )
+    unanimous = np.maximum(scores.evidence["artist"].unanimous, scores.evidence["album"].unanimous)
+    denied = scores.objects["known"] & scores.objects["reliability"]
+    is_sure = denied & (np.bincount(scores.asked.decision) == 1) & (scores.odds / (1 + scores.odds) >= SURE_FROM)
+    return np.where(is_sure, unanimous[scores.asked.leaders], -1)

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
     Method = Detector | PaperMethod
 
-VERSION = 5
+VERSION = 6
 """Raise it when the arrays, or the evidence, the shipped weights or the knowledge change."""
 
 

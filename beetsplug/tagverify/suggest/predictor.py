@@ -19,8 +19,8 @@ from ..detect.assignments import Assignments, gaps
 from ..detect.candidates import Candidates
 from ..detect.fitting import Examples, Regression
 from ..detect.sources import Sources
-from ..detect.sources.sound import Blend, Means, Sound
-from ..detect.sparse import lookup, one_per_row
+from ..detect.sources.sound import Sound
+from ..detect.sparse import lookup
 from ..papers.classifiers.base import MOST_TAGS
 
 OPTIONAL = ("experts", "known", "sound", "artist", "album")
@@ -59,12 +59,12 @@ class TrainingSet(NamedTuple):
     """How much less often than usual a track has a tag that no source offers."""
 
     @classmethod
-    def of(cls, sources: Sources, field: int, groups: Ints, barred: Collection[int]) -> TrainingSet:
+    def of(cls, sources: Sources, field: int, groups: Ints, excluded: Collection[int]) -> TrainingSet:
         table = sources.table
-        asked = one_track_each(sources, field, groups)
-        found, votes = Candidates.of(sources, asked, barred), artist_votes(table.credits.artist[asked.credit])
+        asked = gaps(table, field, groups)
+        found, votes = Candidates.of(sources, asked, excluded), artist_votes(asked.artist)
         held = lookup(table.votes, groups[found.decision], found.tag) > 0
-        common = common_tags(sources, field, barred)
+        common = common_tags(sources, field, excluded)
         unoffered = ~dense(found, np.ones(len(held)), len(groups), common).astype(bool)
         actual, usual = (
             (tags * unoffered).sum()
@@ -85,12 +85,12 @@ class TrainingSet(NamedTuple):
 class TagPredictor:
     """Fitted to one catalog; it can then be asked about any."""
 
-    def __init__(self, sources: Sources, field: int, rows: Sequence[Ints], barred: Collection[int]) -> None:
+    def __init__(self, sources: Sources, field: int, rows: Sequence[Ints], excluded: Collection[int]) -> None:
         """Each of `rows` holds tagged tracks, of which a sample is taken."""
         table = sources.table
         chosen = [own[sample(artist_votes(table.catalog.artist[own]), EXAMPLES)] for own in rows]
         groups = np.unique(table.group_of[np.concatenate(chosen)])
-        self.field, self.training = field, TrainingSet.of(sources, field, groups, barred)
+        self.field, self.training = field, TrainingSet.of(sources, field, groups, excluded)
         counts = table.votes[groups] @ (table.field == field).astype(np.float32)
         self.exclusive = bool(len(counts)) and np.mean(counts == 1) >= ONE_TAG_SHARE
         self.fitted: dict[bytes, Floats] = {}
@@ -107,14 +107,16 @@ class TagPredictor:
             self.fitted[available.tobytes()] = Regression(prior, np.full(len(prior), PENALTY)).fit(examples)
         return self.fitted[available.tobytes()]
 
-    def predict(self, sources: Sources, groups: Ints, barred: Collection[int]) -> Iterator[Predictions]:
+    def predict(self, sources: Sources, groups: Ints, excluded: Collection[int]) -> Iterator[Predictions]:
         """A batch of these groups at a time."""
-        common = common_tags(sources, self.field, barred)
+        common = common_tags(sources, self.field, excluded)
         for batch in batches(groups, BATCH):
-            yield self.predict_batch(sources, one_track_each(sources, self.field, batch), barred, common)
+            yield self.predict_batch(sources, gaps(sources.table, self.field, batch), excluded, common)
 
-    def predict_batch(self, sources: Sources, asked: Assignments, barred: Collection[int], common: Ints) -> Predictions:
-        found = Candidates.of(sources, asked, barred)
+    def predict_batch(
+        self, sources: Sources, asked: Assignments, excluded: Collection[int], common: Ints
+    ) -> Predictions:
+        found = Candidates.of(sources, asked, excluded)
         tags, available = np.union1d(common, found.tag), availability(found, len(asked))
         as_table = partial(dense, found, size=len(asked), tags=tags)
         patterns, pattern_of = np.unique(available, axis=0, return_inverse=True)
@@ -127,7 +129,7 @@ class TagPredictor:
         if self.exclusive:
             chosen /= chosen.sum(axis=1, keepdims=True).clip(1)
         reasoned, right = as_table(found.has_reason) > 0, chosen
-        if self.field == sources.table.genre_field:
+        if asked.is_genre:
             known, by_sound = (available[:, OPTIONAL.index(name)] for name in ("known", "sound"))
             # A sound between two near genres is a doubt about the music, not a choice of names. But the pretrained
             # model's broad genres are true of the music on either side.
@@ -144,27 +146,23 @@ class TagPredictor:
         return Predictions(tags, np.where(offered | is_common, right, np.nan), proposed, reasons)
 
 
-def one_track_each(sources: Sources, field: int, groups: Ints) -> Assignments:
-    return gaps(sources.table, field, one_per_row(groups, len(sources.table.groups)))
-
-
 def availability(found: Candidates, size: int) -> Mask:
     """Decisions by `OPTIONAL`."""
     nothing = np.zeros(len(found.tag))
     return np.transpose([totals(found.decision, found.offered.get(name, nothing), size) > 0 for name in OPTIONAL])
 
 
-def common_tags(sources: Sources, field: int, barred: Collection[int]) -> Ints:
+def common_tags(sources: Sources, field: int, excluded: Collection[int]) -> Ints:
     """The library's commonest tags, which get a probability whether or not a source offers them."""
     table, albums = sources.table, sources.context.by_tag(sources.context.statistics.albums)
-    tags = np.setdiff1d(np.flatnonzero((table.field == field) & (albums > 0)), list(barred))
+    tags = np.setdiff1d(np.flatnonzero((table.field == field) & (albums > 0)), list(excluded))
     return np.sort(tags[np.argsort(-albums[tags], kind="stable")[:MOST_TAGS]]).astype(np.int64)
 
 
 def usual_rates(sources: Sources, asked: Assignments, tags: Ints) -> Floats:
     """Rows by `tags`: the probability that the sound gives, else the tag's share of the albums."""
-    rates: Floats = sources.context.rate[:, tags][sources.table.credits.fold[asked.credit]].clip(max=1)
-    if found := sound_estimate(sources, asked):
+    rates: Floats = sources.context.rate[:, tags][asked.fold].clip(max=1)
+    if found := sources.get(Sound).estimate(asked):
         blend, means = found
         learned, pretrained = blend.shares(means, tags[None])
         judged = (learned > 0) | ((pretrained > 0) & blend.translation.known[tags])
@@ -173,18 +171,12 @@ def usual_rates(sources: Sources, asked: Assignments, tags: Ints) -> Floats:
 
 
 def broad_shares(sources: Sources, asked: Assignments, tags: Ints) -> Floats:
-    """Rows by `tags`: the pretrained model's say, for the tags that name its broad genres."""
-    if not (found := sound_estimate(sources, asked)):
+    """Rows by `tags`: the pretrained model's weight, for the tags that name its broad genres."""
+    if not (found := sources.get(Sound).estimate(asked)):
         return np.zeros((len(asked), len(tags)))
     blend, means = found
     shares: Floats = blend.shares(means, tags[None])[1] * blend.translation.broad[tags]
     return shares
-
-
-def sound_estimate(sources: Sources, asked: Assignments) -> tuple[Blend, Means] | None:
-    sound = sources.by_name[Sound.name]
-    assert isinstance(sound, Sound)
-    return sound.estimate(asked)
 
 
 def dense(found: Candidates, values: Floats, size: int, tags: Ints) -> Floats:
@@ -198,8 +190,7 @@ def chance_of_fitting(sources: Sources, tags: Ints, chosen: Floats, known: Mask)
     """An owner has several names for one kind of music, so a genre is right if any that it fits would be chosen."""
     # Only tags that are likely somewhere add much.
     likely = np.flatnonzero(chosen.max(axis=0, initial=0) >= NEGLIGIBLE)
-    first, second = (grid.ravel() for grid in np.meshgrid(tags, tags[likely]))
-    near = sources.context.similarity.nearness(np.zeros_like(first), first, second).reshape(len(likely), len(tags))
+    near = sources.context.similarity.nearness_table(tags, tags[likely]).T
     total = chosen.sum(axis=1, keepdims=True)
     rest = (1 - total).clip(0) * np.where(known, UNLISTED_AND_FAR, 1)[:, None]
     fits = np.where(known[:, None], *(chosen[:, likely] @ (near >= least) for least in (FITTING_IF_KNOWN, FITTING)))

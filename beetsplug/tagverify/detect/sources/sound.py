@@ -15,7 +15,7 @@ from ...tags import GENRES
 from ..assignments import Assignments, held_tags
 from ..context import Context
 from ..sparse import entry_rows, one_per_row, top_per_row
-from .base import Evidence, Source
+from .base import AllEvidence, Evidence, Source
 
 UNLIKELY = 0.25
 LIKELIEST, LEAST_CANDIDATE = 12, 0.02
@@ -70,7 +70,7 @@ class Blend:
         return np.take_along_axis(padded, self.column[tags], axis=1), judged
 
     def shares(self, means: Means, tags: Ints) -> tuple[Floats, Floats]:
-        """The say of the learned model and of the pretrained one. Both are 0 where neither knows."""
+        """The weight of the learned model and of the pretrained one. Both are 0 where neither knows."""
         _, judged = self.learned(means, tags)
         pretrained = means.pretrained.any(axis=1, keepdims=True)
         learned = judged * np.where(pretrained & self.translation.known[tags], self.weight[tags], 1)
@@ -105,12 +105,11 @@ def product(classes: Floats, by_tag: Floats) -> Floats:
 def translation_of(context: Context, field: int) -> Translation:
     table, similarity = context.table, context.similarity
     names = [name if own == field else "" for name, own in zip(table.names, table.field, strict=True)]
-    artists = context.other_owners.max(axis=0)
+    artists = context.other_artists.max(axis=0)
     if field != table.genre_field:
         return Translation.of_moods(names, artists)
     classes = np.array([table.keys.index(key) for key in starter_tags([GENRES])])
-    tags, others = (grid.ravel() for grid in np.meshgrid(np.arange(len(table)), classes, indexing="ij"))
-    nearness = similarity.nearness(np.zeros_like(tags), tags, others).reshape(len(table), -1)
+    nearness = similarity.nearness_table(np.arange(len(table)), classes)
     return Translation.of_genres(names, artists, nearness * similarity.is_style[0, :, None])
 
 
@@ -129,7 +128,7 @@ class Sound(Source):
             self.blends[asked.field] = Blend(self.context, asked.field, audio)
         return self.blends[asked.field], Means.of(asked.tracks[:, self.table.group_of[audio.rows]], audio)
 
-    def evidence(self, asked: Assignments, earlier: Mapping[str, Evidence]) -> Evidence | None:
+    def evidence(self, asked: Assignments, earlier: AllEvidence) -> Evidence | None:
         if not (found := self.estimate(asked)):
             return None
         (blend, means), tags, names = found, asked.tag[:, None], self.table.names
@@ -150,11 +149,13 @@ class Sound(Source):
                 return f"sounds like {names[likeliest[row]]} ({highest[row]:.2f}), which goes with it"
             return f"does not sound like {tag}" if against else f"sounds more like {tag} than most tracks do"
 
-        margin = CLEAR_LIFT * (learned == 0) * (asked.field == self.table.genre_field)
+        margin = CLEAR_LIFT * (learned == 0) * asked.is_genre
         objects = (lift < -margin) & (own < UNLIKELY)
         odds = judged * logit(own.clip(1e-3, 1 - 1e-3))
         features = {"judged": judged, "lift": lift, "rival": rival_chance, "odds": odds}
-        return Evidence(features, lift > margin, objects, describe, objects * (-lift / DENYING_LIFT).clip(0, 1))
+        evidence = Evidence(features, lift > margin, objects, describe)
+        evidence.contradiction = objects * (-lift / DENYING_LIFT).clip(0, 1)
+        return evidence
 
     def candidates(self, asked: Assignments) -> csr_array | None:
         if not (found := self.estimate(asked)):
@@ -168,14 +169,15 @@ class Sound(Source):
 def labels_to_learn_from(context: Context, pretrained: AudioPredictions) -> csr_array:
     """`TagTable.votes`, less the genres that the pretrained model contradicts.
 
-    Else a few albums that are wrong alike would teach their mistake. Experts are believed, and so are many artists.
+    Else a few albums that are wrong alike would train the model on their mistake. The genres of
+    experts stay, and so does a genre that many artists have.
     """
     table = context.table
     asked = held_tags(table, table.genre_field)
     means = Means.of(asked.tracks[:, table.group_of[pretrained.rows]], pretrained)
     lifts = Blend(context, asked.field, pretrained).lifts(means, asked.tag[:, None])[:, 0]
     denied = (lifts < -CONTRADICTING_LIFT) & (asked.tracks @ (table.groups.expert | table.groups.kept) == 0)
-    pairs = np.unique([asked.tag[denied], table.credits.artist[asked.credit[denied]]], axis=1)
+    pairs = np.unique([asked.tag[denied], asked.artist[denied]], axis=1)
     denied &= np.bincount(pairs[0], minlength=len(table))[asked.tag] < PRETRAINED_ARTISTS
     dropped = asked.tracks.T @ one_per_row(asked.tag, len(table), 1.0 * denied)
     return table.votes > dropped
