@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Ints = NDArray[Any]
 Floats = NDArray[Any]
 Mask = NDArray[np.bool_]
+K = TypeVar("K")
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,12 @@ def distinct(keys: Ints) -> Ints:
     """As `np.unique`, whose hashing is several times slower than sorting on such keys."""
     ordered = np.sort(keys)
     return ordered[np.diff(ordered, prepend=-1) > 0]
+
+
+def numbered(keys: Sequence[K]) -> tuple[Ints, list[K]]:
+    """Numbers the distinct keys in order of appearance: each key's number, and the keys by number."""
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return np.fromiter(map(numbers.__getitem__, keys), np.int64, len(keys)), list(numbers)
 
 
 def distinct_rows(*columns: Ints) -> tuple[Ints, Ints]:

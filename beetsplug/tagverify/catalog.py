@@ -1,4 +1,4 @@
-"""A library's tracks as columns: all that the maths knows of beets."""
+"""A library's tracks as columns: all that the models know of beets."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from .arrays import Ints, Mask, find
+from .arrays import Ints, Mask, find, numbered
 
 FOLDS = 10
 
@@ -23,9 +23,7 @@ class Column:
 
     @classmethod
     def of(cls, rows: Iterable[Sequence[str]]) -> Column:
-        seen: dict[tuple[str, ...], int] = {}
-        codes = np.fromiter((seen.setdefault(tuple(row), len(seen)) for row in rows), np.int64)
-        return cls(codes, list(seen))
+        return cls(*numbered(list(map(tuple, rows))))
 
     def __getitem__(self, row: int) -> tuple[str, ...]:
         return self.lists[int(self.codes[row])]
@@ -40,12 +38,15 @@ class Column:
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return Column(codes, [self.lists[code] for code in used.tolist()])
 
+    def appended(self, other: Column) -> Column:
+        renumbered, lists = numbered([*self.lists, *other.lists])
+        return Column(renumbered[np.concatenate([self.codes, len(self.lists) + other.codes])], lists)
+
     def updated(self, rows: Ints, other: Column) -> Column:
         """With the values of `other` in these rows."""
-        both = Column.of([*self.lists, *other.lists])
-        codes = both.codes[self.codes]
-        codes[rows] = both.codes[len(self.lists) + other.codes]
-        return Column(codes, both.lists)
+        both, size = self.appended(other), len(self.codes)
+        both.codes[rows] = both.codes[size:]
+        return Column(both.codes[:size], both.lists)
 
 
 class Artist(NamedTuple):

@@ -12,6 +12,8 @@ import numpy as np
 from .arrays import Floats, Ints, Mask, find
 
 STRONGEST_RULES = 60
+BY_TRACK = ("ids", "albums", "album_ids", "flags", "scores", "tagged")
+"""The arrays of a `Judgement`."""
 
 
 class Flag(IntEnum):
@@ -149,21 +151,12 @@ class Judgement:
         if len(rows) == len(self.ids):
             return self
         wanted = set(self.ids[rows].tolist())
-        doubts = [
-            replace(doubt, ids=held)
-            for doubt in self.doubts
-            if (held := [item for item in doubt.ids if item in wanted])
-        ]
+        doubts = [doubt for doubt in self.doubts if not wanted.isdisjoint(doubt.ids)]
         return replace(
             self,
-            ids=self.ids[rows],
-            albums=self.albums[rows],
-            album_ids=self.album_ids[rows],
-            flags=self.flags[rows],
-            scores=self.scores[rows],
-            tagged=self.tagged[rows],
+            **{name: getattr(self, name)[rows] for name in BY_TRACK},
             field_flags={field: flags[rows] for field, flags in self.field_flags.items()},
-            doubts=doubts,
+            doubts=[replace(doubt, ids=[item for item in doubt.ids if item in wanted]) for doubt in doubts],
         )
 
     def by_album(self) -> list[list[Doubt]]:

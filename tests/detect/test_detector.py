@@ -133,7 +133,7 @@ def test_what_is_not_wrong_is_left_alone(beet, odd):
     assert judge(beet, odd)[1] == []
 
 
-def test_predicted_tags_teach_nothing(beet):
+def test_nothing_is_learned_from_predicted_tags(beet):
     stamp = '{"v": 1, "tags": {"genres": ["Metal"]}}'
     guesses = [t for n in range(6) for t in album("Odd Act", f"Guess {n}", "Metal", tagverify_predicted=stamp)]
     assert judge(beet, [*album("Odd Act", "Real", "Folk", tracks=1), *guesses])[0][0] == "zta"

@@ -118,7 +118,7 @@ def test_the_prevalence_of_a_known_mixture_is_recovered(rng, prevalence):
     wrong = rng.random(size) < prevalence
     scores = rng.normal(np.where(wrong, 1, -1) * distance**2 / 2, distance)
     planted, expert = rng.normal(distance**2 / 2, distance, 6000), np.zeros(size, bool)
-    found = calibrate(planted, 6000, ScoredTags(scores, expert, np.zeros(size), size, 0), rife=0.5)
+    found = calibrate(planted, 6000, ScoredTags(scores, expert, np.zeros(size), size, 0), common=0.5)
     assert found.prevalence == pytest.approx(wrong.mean(), rel=0.15)
     assert found.slope == pytest.approx(1, abs=0.2)
 

@@ -57,14 +57,14 @@ def test_a_known_artist_under_a_far_genre_is_wrong_however_often(beet):
     assert max(row["score"] for row in [*marley, madonna]) < 0.45
 
 
-def test_a_tags_bad_record_is_named_and_spares_those_who_play_it(beet):
+def test_that_a_tag_misfits_other_artists_is_named_and_spares_those_who_play_it(beet):
     wrong = [album(name, "Hits", "Blues") for name in ("Madonna", "Kraftwerk", "Slayer", "Eminem", "ABBA")]
     first, *_, right = verdicts(beet, *wrong, album("Muddy Waters", "Hits", "Blues"))
     assert first["why"].endswith(", and 4 of the 5 other known artists tagged Blues here do not play it")
     assert right["flag"] == "sta"
 
 
-def test_what_an_artist_is_known_for_outranks_the_librarys_habit(beet):
+def test_what_an_artist_is_known_for_outranks_the_artists_other_albums(beet):
     [row] = verdicts(
         beet, album("Ray Charles", "Odd", "Country"), base=[*tidy_tracks(), *others("Ray Charles", "Soul")]
     )
@@ -196,7 +196,7 @@ def test_singletons_with_no_names_are_judged_apart(beet):
     assert flags(verdicts(beet, *singles)) == ["zta"] * 7
 
 
-def test_an_unknown_value_gets_its_place_from_its_company(beet):
+def test_an_unknown_value_gets_its_place_from_its_artists_other_genres(beet):
     base = tidy_tracks()
     for name in ("Slayer", "Kreator", "Sepultura", "Exodus", "Testament", "Anthrax", "Megadeth", "Overkill"):
         base += [*album(name, "One", "Moonwobble"), *album(name, "Two", "Metal")]

@@ -29,7 +29,7 @@ def single(artist, title="Gap", **fields):
     return album(artist, title, tracks=1, **fields)
 
 
-def test_the_artist_and_the_album_speak_even_for_a_rare_tag(beet):
+def test_the_artist_and_the_album_support_even_a_rare_tag(beet):
     rare = [track for n in range(3) for track in album("Zeuhl Act", f"Old {n}", "Zeuhl")]
     many = [track for n in range(250) for track in album(f"Band {n}", "Only", f"Style {chr(0x4E00 + n)}", tracks=2)]
     gaps = [
@@ -131,14 +131,14 @@ def test_one_tagged_album_is_enough_to_run(beet):
 
 
 @pytest.mark.parametrize(("experts", "alone"), [(4, False), (5, True)])
-def test_experts_teach_alone_once_they_are_many(beet, experts, alone):
+def test_only_experts_are_learned_from_once_they_are_many(beet, experts, alone):
     tracks = tidy_tracks(artists=6, albums=1, tracks=2)
     beet.add([{**t, "tagverify_expert": int(int(t["artist"][-1]) <= experts)} for t in tracks])
     training = training_tracks(read_catalog(Library(beet.database), Settings()), "genres")
     assert (training.experts_only, len(training.rows)) == (alone, 60 if alone else 72)
 
 
-def test_experts_who_cover_few_of_the_tags_do_not_teach_alone(beet):
+def test_experts_who_cover_few_of_the_tags_are_joined_by_other_tracks(beet):
     tracks = tidy_tracks(artists=20, albums=1, tracks=1)
     beet.add([{**t, "tagverify_expert": int(t["genres"][0] in GENRES[:2])} for t in tracks])
     assert len(training_tracks(read_catalog(Library(beet.database), Settings()), "genres").rows) == 120

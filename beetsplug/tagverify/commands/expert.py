@@ -138,11 +138,10 @@ def coverage_lines(lib: Library, tags: TagTable, experts: Judgement) -> Iterator
             yield f"    most missed: {printable(', '.join(missed))}"
     doubtful = experts.by_album()
     yield ""
-    yield (
-        f"{plural(len(doubtful), 'expert album')} at odds with the rest:"
-        if doubtful
-        else "No expert album contradicts the rest."
-    )
+    if doubtful:
+        yield f"{plural(len(doubtful), 'expert album')} at odds with the rest:"
+    else:
+        yield "No expert album contradicts the rest."
     for doubts in doubtful[:SHOWN_ALBUMS]:
         yield from doubt_lines(lib, experts, doubts)
     if len(doubtful) > SHOWN_ALBUMS:

@@ -27,10 +27,8 @@ from ..text import plural, printable
 if TYPE_CHECKING:
     from ..edit.committing import Skip
 
-PATIENCE = 1.0
-ERASE = "\r\x1b[K"
-
 T = TypeVar("T")
+ERASE = "\r\x1b[K"
 COLOUR = re.compile("\x1b\\[[0-9;]*m")
 NUMBER = re.compile(r"[-+]?[\d.,]+%?( ?± ?[\d.]+)?|-")
 SECONDS_BEFORE_PROGRESS = 1
@@ -53,7 +51,7 @@ class Ticker:
 
     def tick(self, stop: Event) -> None:
         began, shown = time.monotonic(), False
-        while not stop.wait(PATIENCE):
+        while not stop.wait(SECONDS_BEFORE_PROGRESS):
             print(f"{ERASE}{self.label}... {time.monotonic() - began:.0f} s", end="", file=sys.stderr, flush=True)
             shown = True
         if shown:

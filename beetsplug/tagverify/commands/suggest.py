@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from beets import ui
 
-from ..arrays import Ints, Mask
+from ..arrays import Ints
 from ..audio.cold_start import BROAD_GENRES, STARTER_MOODS
 from ..audio.model import LEAST_ARTISTS, LEAST_TRACKS
 from ..audio.workers import MissingExtra
@@ -30,10 +30,9 @@ from ..catalog import Catalog
 from ..edit.changes import PredictedChanges, TagEditor
 from ..errors import UserError
 from ..library.audio_analysis import Setup
+from ..library.models import doubted_tracks
 from ..library.reading import read_catalog
 from ..library.selection import select
-from ..library.sql import IN_LIST, as_list
-from ..library.verifying import verify
 from ..suggest.suggester import (
     Suggester,
     Suggestion,
@@ -48,7 +47,8 @@ from ..tags import GENRES
 from ..text import plural, printable
 from .analyze import MODEL_HINT, analyse, lacks_model
 from .options import add_move_options, command_line
-from .output import moods_left, print_json, progress, reporting_skips, say, ticker, warn
+from .output import moods_left, noun, print_json, progress, reporting_skips, say, ticker, warn
+from .verdict_list import track_names
 
 if TYPE_CHECKING:
     from optparse import Values
@@ -63,6 +63,18 @@ GUESSES, LEAST_GUESS = 2, 0.2
 """Beside "not sure", so many tags of at least this probability are shown."""
 Proposals = dict[int, dict[str, Mapping[str, float]]]
 """By row of the catalog, then field."""
+
+
+class Entry(NamedTuple):
+    id: int
+    tags: Mapping[str, float]
+    """The proposal, or else the best guesses."""
+    is_sure: bool
+    reasons: Sequence[str]
+
+
+Listing = dict[int, dict[str, list[Entry]]]
+"""By album, then field."""
 
 
 def add_options(parser: CommonOptionsParser) -> None:
@@ -88,7 +100,9 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
         tell(f"No track lacks {' or '.join(fields)}." if len(ids) else "No tracks match.")
         return 0
 
-    doubts = doubted_tracks(lib, settings, catalog)
+    ticker.start("Learning")
+    # By fresh verdicts, so that the proposals do not depend on when `beet tagverify` last ran.
+    doubts = doubted_tracks(lib, replace(settings, method="weighted"), catalog)
     training = {field: training_tracks(catalog, field, doubts) for field in empty}
     status = analyse_what_is_needed(lib, settings, catalog, training, empty)
     ticker.start("Learning")
@@ -96,18 +110,22 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     if not opts.json:  # where there is nothing to go by, one line says so for all tracks
         empty = {field: rows for field, rows in empty.items() if suggester.has_something_to_go_by(field)}
     proposals: Proposals = {}
-    listing = Listing(lib, catalog)
+    listing: Listing = {}
     for row, found in by_track(catalog, suggester, empty):
         if sure := {field: each.proposed for field, each in found.items() if each.proposed}:
             proposals[row] = sure
         if opts.json:
             proposed = {field: list(each.proposed) for field, each in found.items()}
-            print_json(
-                {"id": int(catalog.ids[row]), **{f: each.ranked() for f, each in found.items()}, "proposed": proposed}
+            ranked = {field: each.ranked() for field, each in found.items()}
+            print_json({"id": int(catalog.ids[row]), **ranked, "proposed": proposed})
+            continue
+        for field, each in found.items():
+            entry = Entry(
+                int(catalog.ids[row]), each.proposed or each.ranked(GUESSES), bool(each.proposed), each.reasons
             )
-        else:
-            listing.add(row, found)
-    listing.show()
+            listing.setdefault(int(catalog.album[row]), {}).setdefault(field, []).append(entry)
+    if listing:
+        say(*map(printable, listing_lines(lib, catalog, listing)), "")
 
     counts = Counter(field for sure in proposals.values() for field in sure)
     for field in training:
@@ -122,14 +140,6 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     if proposals and not opts.json:
         say("Nothing has been changed." if opts.apply else "Next: add --apply to store the proposals.")
     return status
-
-
-def doubted_tracks(lib: Library, settings: Settings, catalog: Catalog) -> Mask:
-    """By fresh verdicts, so that the proposals do not depend on when `beet tagverify` last ran."""
-    if not catalog.has_tags:
-        return np.zeros(len(catalog), bool)
-    judgement = verify(lib, replace(settings, method="weighted"), store=False, step=ticker.start)
-    return np.isin(catalog.ids, judgement.doubted_ids)
 
 
 def analyse_what_is_needed(
@@ -170,21 +180,21 @@ def by_track(
 def basis(catalog: Catalog, suggester: Suggester, field: str) -> str:
     """What a field was learned from, or what it would take."""
     training, model = suggester.training[field], suggester.audio_models.get(field)
-    noun = "genre" if field == GENRES else "mood"
+    word = noun(field)
     rows = suggester.audio_fits[field].rows if model else training.rows
     kind = "expert track" if training.experts_only and len(rows) else "track"
     examples = f"{plural(len(rows), kind)} by {plural(len(np.unique(catalog.artist[rows])), 'artist')}"
     if model:
-        return f"The sound of {plural(len(model.keys), noun)} was learned from {examples}."
-    needs = f"{LEAST_TRACKS} tracks with usable audio, by {LEAST_ARTISTS} artists, for each of two {noun}s"
+        return f"The sound of {plural(len(model.keys), word)} was learned from {examples}."
+    needs = f"{LEAST_TRACKS} tracks with usable audio, by {LEAST_ARTISTS} artists, for each of two {word}s"
     if suggester.has_pretrained():
         known = f"{len(BROAD_GENRES)} broad genres" if field == GENRES else " and ".join(STARTER_MOODS)
-        return f"The pretrained model knows the sound of {known}. Learning your own {noun}s takes {needs}."
+        return f"The pretrained model knows the sound of {known}. Learning your own {word}s takes {needs}."
     if len(rows):
         have = "has" if len(rows) == 1 else "have"
-        return f"No {noun} was learned by its sound. That takes {needs}; {examples} {have} a {noun}."
+        return f"No {word} was learned by its sound. That takes {needs}; {examples} {have} a {word}."
     files = "" if field == GENRES else ", or `beet tagverify --read-moods` if your files hold moods"
-    return f"There is no {noun} to learn from. It takes {needs}: use `beet modify QUERY {field}=NAME`{files}."
+    return f"There is no {word} to learn from. It takes {needs}: use `beet modify QUERY {field}=NAME`{files}."
 
 
 def apply(lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, tell: Callable[[str], None]) -> int:
@@ -205,55 +215,26 @@ def apply(lib: Library, catalog: Catalog, proposals: Proposals, opts: Values, te
     return int(bool(editor.outcome.skipped))
 
 
-class Entry(NamedTuple):
-    id: int
-    proposed: Mapping[str, float]
-    guesses: Mapping[str, float]
-    reasons: Sequence[str]
-
-
-class Listing:
+def listing_lines(lib: Library, catalog: Catalog, listing: Listing) -> Iterator[str]:
     """One line for an album whose tracks agree, else one for each track."""
-
-    def __init__(self, lib: Library, catalog: Catalog) -> None:
-        self.lib, self.catalog = lib, catalog
-        self.albums: dict[int, dict[str, list[Entry]]] = {}
-
-    def add(self, row: int, found: Mapping[str, Suggestion]) -> None:
-        fields = self.albums.setdefault(int(self.catalog.album[row]), {})
-        for field, each in found.items():
-            guesses = {} if each.proposed else each.ranked(GUESSES)
-            entry = Entry(int(self.catalog.ids[row]), each.proposed, guesses, each.reasons)
-            fields.setdefault(field, []).append(entry)
-
-    def show(self) -> None:
-        ids = {entry.id for fields in self.albums.values() for entries in fields.values() for entry in entries}
-        with self.lib.transaction() as tx:
-            titles = dict(map(tuple, tx.query(f"SELECT id, title FROM items WHERE id {IN_LIST}", [as_list(ids)])))
-        lines = []
-        for album in sorted(self.albums, key=lambda album: self.catalog.album_names[album].casefold()):
-            lines.append(self.catalog.album_names[album])
-            for field, entries in self.albums[album].items():
-                if len({frozenset(entry.proposed) for entry in entries}) == 1:
-                    lines.append(f"  {field}, {plural(len(entries), 'track')}: {verdict(entries)}")
-                else:
-                    lines.append(f"  {field}:")
-                    lines += [f"    {titles.get(entry.id, '')}: {verdict([entry])}" for entry in entries]
-        if lines:
-            say(*map(printable, lines), "")
+    ids = [entry.id for fields in listing.values() for entries in fields.values() for entry in entries]
+    names = track_names(lib, np.array(ids))
+    for album in sorted(listing, key=lambda album: catalog.album_names[album].casefold()):
+        yield catalog.album_names[album]
+        for field, entries in listing[album].items():
+            if len({frozenset(entry.tags if entry.is_sure else ()) for entry in entries}) == 1:
+                yield f"  {field}, {plural(len(entries), 'track')}: {verdict(entries)}"
+            else:
+                yield f"  {field}:"
+                yield from (f"    {names.get(entry.id, '')}: {verdict([entry])}" for entry in entries)
 
 
 def verdict(entries: Sequence[Entry]) -> str:
     """For tracks with the same proposal. A probability is the lowest among them."""
-    if entries[0].proposed:
-        reasons = dict.fromkeys(reason for entry in entries for reason in entry.reasons)
-        return f"{listed([entry.proposed for entry in entries])}, from {' + '.join(reasons)}"
-    guesses = listed([entry.guesses for entry in entries])
-    return f"not sure; perhaps {guesses}" if guesses else "not sure"
-
-
-def listed(tracks: Sequence[Mapping[str, float]]) -> str:
-    lowest = {tag: min(tags.get(tag, 0) for tags in tracks) for tag in tracks[0]}
+    lowest = {tag: min(entry.tags.get(tag, 0) for entry in entries) for tag in entries[0].tags}
     ranked = sorted(lowest.items(), key=lambda pair: -pair[1])
     # Rounded down, so that a guess never looks sure and nothing looks certain.
-    return ", ".join(f"{tag} (0.{min(int(chance * 100), 99)})" for tag, chance in ranked if chance >= LEAST_GUESS)
+    tags = ", ".join(f"{tag} (0.{min(int(chance * 100), 99)})" for tag, chance in ranked if chance >= LEAST_GUESS)
+    if entries[0].is_sure:
+        return f"{tags}, from {' + '.join(dict.fromkeys(reason for entry in entries for reason in entry.reasons))}"
+    return f"not sure; perhaps {tags}" if tags else "not sure"

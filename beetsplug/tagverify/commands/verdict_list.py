@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from math import isnan
 from optparse import Values
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from beets.dbcore.query import InQuery
 from beets.util.color import colorize
 
 from ..arrays import Ints, batches
 from ..judgement import Doubt, Explanation, Flag, Judgement
 from ..library.fields import FLAG, PAPER_SCORE, SCORE, WHY
 from ..library.lookups import lookup_is_due
+from ..library.selection import IdQuery
 from ..library.sql import read_in_pieces
 from ..tags import GENRES
 from ..text import plural, printable
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
     from beets.library import Library
 
 SHOWN_ALBUMS = 7
-BATCH = 900
+BATCH = 10_000
 FEWEST_FOR_LOOKUP, SHARE_FOR_LOOKUP = 5, 0.1
 """`beet taglookup` is suggested from so many albums with no evidence, if they are this share of all."""
 Explained = Mapping[int, Sequence[Explanation]]
@@ -168,24 +170,19 @@ def print_rows(judgement: Judgement, by_album: bool, explained: Explained | None
         columns = (judgement.ids, judgement.albums, judgement.album_ids, judgement.flags, judgement.scores)
         for item, album, album_id, flag, score in zip(*(column[batch].tolist() for column in columns), strict=True):
             own = doubts.get(album if by_album else item, [])
-            yield {
-                **(
-                    {"album_id": album_id or None, "ids": members[album]}
-                    if by_album
-                    else {"id": item, "album_id": album_id or None}
-                ),
+            line = {"album_id": album_id or None, "ids": members[album]} if by_album else {"id": item}
+            line |= {
+                "album_id": album_id or None,
                 "flag": Flag(flag).code,
-                "score": None if score != score else score,
+                "score": None if isnan(score) else score,
                 "why": own[0].why if own else None,
-                "doubts": [doubt_row(doubt) for doubt in own],
-                **(
-                    {}
-                    if explained is None
-                    else {"explanations": [explanation_row(e) for e in explained.get(album, [])]}
-                ),
+                "doubts": list(map(doubt_row, own)),
             }
+            if explained is not None:
+                line["explanations"] = list(map(explanation_row, explained.get(album, [])))
+            yield line
 
-    for batch in batches(rows, 10 * BATCH):
+    for batch in batches(rows, BATCH):
         print_json(*lines(batch))
 
 
@@ -204,23 +201,20 @@ def explanation_row(explanation: Explanation) -> dict[str, Any]:
 
 def print_formatted(lib: Library, judgement: Judgement, opts: Values) -> None:
     """The verdict fields are this run's, stored or not. An album shows its worst track's."""
-    worst: dict[tuple[bool, int], Doubt] = {}
-    for doubts in judgement.by_album()[: opts.limit or None]:
-        for doubt in doubts:
-            for owner in (
-                [(True, doubt.album_id)] if opts.album and doubt.album_id else [(False, item) for item in doubt.ids]
-            ):
-                worst.setdefault(owner, doubt)
-    owners, scores = list(worst), dict(zip(judgement.ids.tolist(), judgement.scores.tolist(), strict=True))
-    for start in range(0, len(owners), BATCH):
-        batch = owners[start : start + BATCH]
+    worst: dict[tuple[str, int], Doubt] = {}
+    for doubt in chain.from_iterable(judgement.by_album()[: opts.limit or None]):
+        table, ids = ("albums", [doubt.album_id]) if opts.album and doubt.album_id else ("items", list(doubt.ids))
+        for id_ in ids:
+            worst.setdefault((table, id_), doubt)
+    keys, scores = list(worst), dict(zip(judgement.ids.tolist(), judgement.scores.tolist(), strict=True))
+    for batch in (keys[start : start + BATCH] for start in range(0, len(keys), BATCH)):
         models = {
-            (is_album, model.id): model
-            for is_album, fetch, column in ((True, lib.albums, "albums.id"), (False, lib.items, "items.id"))
-            for model in fetch(InQuery(column, [number for kind, number in batch if kind is is_album]))
+            (table, model.id): model
+            for table, fetch in (("albums", lib.albums), ("items", lib.items))
+            for model in fetch(IdQuery.among(table, [id_ for own, id_ in batch if own == table]))
         }
-        for owner in batch:
-            doubt, score_field = worst[owner], SCORE if judgement.method == "weighted" else PAPER_SCORE
-            score = doubt.score if owner[0] else scores[owner[1]]
-            models[owner].update({FLAG: doubt.flag.code, score_field: score, WHY: doubt.why})
-        say(*(format(models[owner], opts.format) for owner in batch))
+        for table, id_ in batch:
+            doubt, score_field = worst[table, id_], SCORE if judgement.method == "weighted" else PAPER_SCORE
+            score = doubt.score if table == "albums" else scores[id_]
+            models[table, id_].update({FLAG: doubt.flag.code, score_field: score, WHY: doubt.why})
+        say(*(format(models[key], opts.format) for key in batch))

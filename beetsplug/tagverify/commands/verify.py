@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import shlex
 from optparse import Values
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..config import Settings
@@ -52,8 +51,6 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     if opts.read_moods and (opts.pretend or opts.method):
         raise UserError("--read-moods stores moods, so it cannot go with --pretend or --method")
     if opts.html:
-        from .options import output_file
-
         output_file("--html", opts.html)
     store = not (opts.pretend or opts.method)
     other = None
@@ -105,8 +102,11 @@ def save_page(
     from ..review.finder import Finder
 
     path = output_file("--html", opts.html)
-    if path.suffix.lower() not in {".html", ".htm"} and path.is_file() and not is_blank_or_has(path, SIGNATURE):
-        raise UserError(f"--html would overwrite {opts.html}, which is no report; choose a name that ends in .html")
+    if path.suffix.lower() not in {".html", ".htm"} and path.is_file():
+        with path.open("rb") as file:
+            start = file.read(1024)
+        if start and SIGNATURE.encode() not in start:
+            raise UserError(f"--html would overwrite {opts.html}, which is no report; choose a name that ends in .html")
     run = Run(
         scope=f"the {'albums' if opts.album else 'tracks'} that match {shlex.join(query)}" if query else "",
         arguments=arguments(opts, query),
@@ -118,9 +118,3 @@ def save_page(
     )
     finder = Finder(lib, settings, judgement.ids, settings.fields)
     path.write_text(render_page(judgement, finder, run), encoding="utf-8")
-
-
-def is_blank_or_has(path: Path, signature: str) -> bool:
-    with path.open("rb") as file:
-        start = file.read(1024)
-    return not start or signature.encode() in start

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Floats, Ints, Mask, Ragged, batches
+from ..arrays import Floats, Ints, Mask, Ragged, batches, numbered
 from ..catalog import FOLDS
 from ..knowledge.genres import known_genres, normalised
 from ..text import words
@@ -41,17 +41,16 @@ class TagSimilarity:
         """`unknown` are the tags that only the library can place, and their vectors are as in `Statistics`."""
         genres, self.table = known_genres(), table
         self.occasion: Mask = np.array(list(map(genres.is_occasion, table.genre_names)), bool)
-        numbers: dict[tuple[str, ...], int] = {}
-        own = [numbers.setdefault(genres.resolve(value), len(numbers)) for value in table.genre_names]
-        self.meaning = np.tile(np.array(own, np.int64), (FOLDS, 1))
+        own, meanings = numbered(list(map(genres.resolve, table.genre_names)))
+        self.meaning = np.tile(own, (FOLDS, 1))
         """Folds by tags."""
-        self.meaning[:, unknown] = len(numbers) + np.arange(FOLDS * len(unknown)).reshape(FOLDS, -1)
-        self.vectors = np.vstack([genres.vectors(list(numbers)), *normalised(unknown_vectors)])
+        self.meaning[:, unknown] = len(meanings) + np.arange(FOLDS * len(unknown)).reshape(FOLDS, -1)
+        self.vectors = np.vstack([genres.vectors(meanings), *normalised(unknown_vectors)])
         self.is_style: Mask = np.asarray(self.vectors.any(axis=1))[self.meaning] & ~self.occasion
         """Folds by tags: it has a place among the genres, and is no occasion."""
-        self.breadth = np.log1p([sum(genres.sizes[name] - 1 for name in names) for names in numbers])[own]
+        self.breadth = np.log1p([sum(genres.sizes[name] - 1 for name in names) for names in meanings])[own]
         """By tag: the log of the number of its subgenres."""
-        meanings = [*numbers, *[()] * (len(self.vectors) - len(numbers))]
+        meanings += [()] * (len(self.vectors) - len(meanings))
         both = membership([*meanings, *(set().union(*map(genres.broader, names)) for names in meanings)])
         self.stands_for, self.implies = both[: len(meanings)], both[len(meanings) :]
 

@@ -75,6 +75,7 @@ class Detector:
         return detector
 
     def sources_for(self, catalog: Catalog, audio: AudioFeatures | None) -> Sources:
+        """Those of the last catalog are kept, with its audio."""
         if not self.latest or self.latest.table.catalog is not catalog:
             more = self.statistics.common_tags(catalog.tags)
             context = Context(TagTable(catalog, self.artists, audio.rows if audio else None, more), self.statistics)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from ..judgement import Doubt, Flag, Judgement, Rule
+from ..judgement import BY_TRACK, Doubt, Flag, Judgement, Rule
 from .audio_features import features_version
 from .cache import cache_folder, database_file, load_arrays, model_file, save_arrays
 from .references import signature
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 VERSION = 5
 # Where SQLite counts the commits to a database file, whichever program made them.
 CHANGE_COUNTER = slice(24, 28)
-ARRAYS = ("ids", "albums", "album_ids", "flags", "scores", "tagged")
 
 
 def outside_state(lib: Library, settings: Settings, chosen: Ints | None) -> str:
@@ -41,10 +40,8 @@ def files_state(lib: Library) -> str:
     if database.exists():  # it does not if the library is in memory
         with database.open("rb") as file:
             counter = file.read(CHANGE_COUNTER.stop)[CHANGE_COUNTER]
-    files = (database, Path(f"{database}-wal"), model_file(lib))
-    return repr(
-        (counter, [(stat.st_size, stat.st_mtime_ns) for path in files if path.exists() for stat in [path.stat()]])
-    )
+    stats = [path.stat() for path in (database, Path(f"{database}-wal"), model_file(lib)) if path.exists()]
+    return repr((counter, [(stat.st_size, stat.st_mtime_ns) for stat in stats]))
 
 
 def remember(lib: Library, judgement: Judgement, state: str) -> None:
@@ -56,7 +53,7 @@ def remember(lib: Library, judgement: Judgement, state: str) -> None:
         "doubts": [vars(doubt) for doubt in judgement.doubts],
         "rules": [vars(rule) for rule in judgement.rules],
     }
-    arrays = {name: getattr(judgement, name) for name in ARRAYS}
+    arrays = {name: getattr(judgement, name) for name in BY_TRACK}
     arrays |= {f"field {field}": flags for field, flags in judgement.field_flags.items()}
     save_arrays(cache_folder(lib) / "last_run.npz", header, arrays)
 
@@ -68,8 +65,8 @@ def recall(lib: Library, state: str) -> Judgement | None:
     header, arrays = loaded
     return Judgement(
         method=header["method"],
-        **{name: arrays[name] for name in ARRAYS},
-        field_flags={name.removeprefix("field "): flags for name, flags in arrays.items() if name not in ARRAYS},
+        **{name: arrays[name] for name in BY_TRACK},
+        field_flags={name.removeprefix("field "): flags for name, flags in arrays.items() if name not in BY_TRACK},
         doubts=[
             Doubt(**doubt | {"flag": Flag(doubt["flag"]), "choices": tuple(doubt["choices"])})
             for doubt in header["doubts"]

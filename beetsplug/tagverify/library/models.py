@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Ints, Mask
 from ..audio.predictions import AudioFeatures
 from ..catalog import Catalog
 from ..detect.detector import Detector
@@ -58,19 +58,16 @@ def paper_method() -> type[PaperMethod]:
     return PaperMethod
 
 
-def learn_method(lib: Library, catalog: Catalog, settings: Settings, audio: AudioFeatures | None = None) -> Method:
+def learn_method(lib: Library, settings: Settings, catalog: Catalog) -> Method:
     if settings.method == "paper":
         return paper_method().learn(catalog, settings.paper)
-    return Detector.fit(catalog, known_artists(lib, settings), audio)
+    return Detector.fit(catalog, known_artists(lib, settings), audio_of(lib, settings, catalog))
 
 
 def save_model(lib: Library, settings: Settings, stored: Stored) -> None:
     header, arrays = stored.method.pack()
-    save_arrays(
-        model_file(lib),
-        {**header, "version": VERSION, "settings": signature(lib, settings), "tracks": stored.tracks},
-        arrays,
-    )
+    header |= {"version": VERSION, "settings": signature(lib, settings), "tracks": stored.tracks}
+    save_arrays(model_file(lib), header, arrays)
 
 
 def load_model(lib: Library, settings: Settings) -> Stored | None:
@@ -78,15 +75,15 @@ def load_model(lib: Library, settings: Settings) -> Stored | None:
     loaded = load_arrays(model_file(lib), version=VERSION, settings=signature(lib, settings))
     if loaded is None:
         return None
-    method = (
-        paper_method().unpack(*loaded)
-        if settings.method == "paper"
-        else Detector.unpack(known_artists(lib, settings), *loaded)
-    )
-    return Stored(method, loaded[0]["tracks"])
+    header, arrays = loaded
+    if settings.method == "paper":
+        return Stored(paper_method().unpack(header, arrays), header["tracks"])
+    return Stored(Detector.unpack(known_artists(lib, settings), header, arrays), header["tracks"])
 
 
 class Checker:
+    """Judges a few tracks by the stored model, and stores their verdicts."""
+
     def __init__(self, lib: Library, settings: Settings, stored: Stored | None) -> None:
         self.lib, self.settings, self.stored = lib, settings, stored
         self.learned_at = self.stored.tracks if self.stored else 0
@@ -102,18 +99,15 @@ class Checker:
         if tracks > GROWTH_BEFORE_RELEARNING * self.learned_at:
             # Set first, so that a refusal is not met again with every album.
             self.learned_at = tracks
-            catalog = read_catalog(self.lib, self.settings)
-            method = learn_method(self.lib, catalog, self.settings, audio_of(self.lib, self.settings, catalog))
-            self.stored = Stored(method, tracks)
+            self.stored = Stored(learn_method(self.lib, self.settings, read_catalog(self.lib, self.settings)), tracks)
             save_model(self.lib, self.settings, self.stored)
         return self.check(self.stored, ids, ALBUMS_AT_IMPORT) if self.stored else None
 
     def refresh(self, ids: Ints, left: Collection[bytes] = ()) -> Judgement | None:
         """Judges edited items again, with their neighbourhood. With no model, these lose their verdicts."""
-        any_verdict = "SELECT max(id) FROM item_attributes WHERE key = ? AND id"
-        if not self.stored and not any(
-            row[0] for row in read_in_pieces(self.lib, any_verdict, [FLAG], table="item_attributes")
-        ):
+        statement = "SELECT max(id) FROM item_attributes WHERE key = ? AND id"
+        verdicts = read_in_pieces(self.lib, statement, [FLAG], table="item_attributes")
+        if not self.stored and not any(found for (found,) in verdicts):
             return None
         affected = self.neighbourhood.around(ids, left)
         self.neighbourhood.save()
@@ -143,7 +137,7 @@ def explain(
         method = current_method(lib, settings, catalog)
     else:
         catalog = with_experts_from(catalog, other)
-        method = learn_method(lib, catalog, settings, audio)
+        method = learn_method(lib, settings, catalog)
     explained: dict[int, list[Explanation]] = {album: [] for album in albums}
     for explanation in sorted(method.explain(catalog, audio, rows), key=lambda found: found.score):
         explained.setdefault(explanation.album, []).append(explanation)
@@ -152,8 +146,21 @@ def explain(
 
 def current_method(lib: Library, settings: Settings, catalog: Catalog) -> Method:
     """The model that `verify` would judge by now. Stores nothing."""
-    outside = outside_state(lib, settings, expert_query_ids(lib, settings))
-    if recall(lib, outside + files_state(lib)) and (stored := load_model(lib, settings)):
+    if last_judgement(lib, settings) and (stored := load_model(lib, settings)):
         return stored.method
     require_tags(catalog)
-    return learn_method(lib, catalog, settings, audio_of(lib, settings, catalog))
+    return learn_method(lib, settings, catalog)
+
+
+def doubted_tracks(lib: Library, settings: Settings, catalog: Catalog) -> Mask:
+    """By row of the whole library's catalog: `verify` would doubt the track now. Stores nothing."""
+    if not catalog.has_tags:
+        return np.zeros(len(catalog), bool)
+    require_tags(catalog)
+    judgement = last_judgement(lib, settings) or learn_method(lib, settings, catalog).judge(catalog)
+    return np.isin(catalog.ids, judgement.doubted_ids)
+
+
+def last_judgement(lib: Library, settings: Settings) -> Judgement | None:
+    """None if anything that it depends on has changed."""
+    return recall(lib, outside_state(lib, settings, expert_query_ids(lib, settings)) + files_state(lib))

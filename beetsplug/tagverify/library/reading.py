@@ -16,7 +16,7 @@ from beets.library import Item, Library
 from beets.library.migrations import MultiGenreFieldMigration
 from beets.util import syspath
 
-from ..arrays import Ints, Mask, find
+from ..arrays import Ints, Mask, find, numbered
 from ..catalog import Artist, Catalog, Column
 from ..config import Settings, nearest
 from ..errors import UserError
@@ -94,10 +94,11 @@ class Snapshot:
             refuse_oversized(field, stored[field], ids)
         tags = {field: column(stored[field]) for field in fields}
         marked, unmarked = by_text(stored[EXPERT], is_yes), ~by_text(stored[EXPERT], bool)
-        expert = marked & ~by_stamp(stored[REVIEWED], tags, lambda stamp, held: not holds(stamp, held))
+        lapsed = by_text(stored[REVIEWED], bool) & ~by_stamp(stored[REVIEWED], tags, holds)
+        expert = marked & ~lapsed
         return Catalog(
             ids=ids,
-            **placed([row.split(GAP) for row in self.about[1]], self.about[0]),
+            **albums_and_artists([row.split(GAP) for row in self.about[1]], self.about[0]),
             expert=expert if chosen is None else expert | (np.isin(ids, chosen) & (marked | unmarked)),
             kept=by_stamp(stored[KEPT], tags, holds),
             tags=tags,
@@ -173,7 +174,7 @@ def merged(pieces: Sequence[Texts]) -> Texts:
     return np.concatenate(codes), distinct
 
 
-def placed(rows: list[list[str]], codes: Ints) -> dict[str, Any]:
+def albums_and_artists(rows: list[list[str]], codes: Ints) -> dict[str, Any]:
     """The catalog's columns that come of `ABOUT`, whose distinct rows these are."""
     names = [main_artist(artist, album_artist) for _, artist, _, album_artist, *_ in rows]
     # "Various Artists" has an id too, which is not that of the album artist who then stands in.
@@ -199,7 +200,9 @@ def placed(rows: list[list[str]], codes: Ints) -> dict[str, Any]:
     return {
         "album_ids": np.array([int(row[0] or 0) for row in rows], np.int64)[codes],
         "album": numbered(album_keys)[0][codes],
-        **{f"album_{part}": [a[n] for a in albums.values()] for n, part in enumerate(("names", "titles", "artists"))},
+        "album_names": [shown for shown, _, _ in albums.values()],
+        "album_titles": [title for _, title, _ in albums.values()],
+        "album_artists": [artist for _, _, artist in albums.values()],
         "artist": numbered(artist_keys)[0][codes],
         "artists": list(artists.values()),
         "year": np.array([int(row[5] or 0) for row in rows], np.int64)[codes],
@@ -216,9 +219,11 @@ def concatenated(expression: str) -> str:
 
 def refuse_oversized(field: str, texts: Texts, ids: Ints) -> None:
     """The work on a track grows with the square of its tags."""
-    oversized = by_text(
-        texts, lambda text: len(text) > LONGEST_TEXT or (len(text) > MOST_TAGS and count_tags(text) > MOST_TAGS)
-    )
+
+    def is_oversized(text: str) -> bool:
+        return len(text) > LONGEST_TEXT or (len(text) > MOST_TAGS and sum(map(text.count, ";␀\0")) >= MOST_TAGS)
+
+    oversized = by_text(texts, is_oversized)
     if oversized.any():
         raise UserError(
             f"the {field} of the track id:{ids[oversized][0]} hold more than {MOST_TAGS:,} tags or"
@@ -226,17 +231,8 @@ def refuse_oversized(field: str, texts: Texts, ids: Ints) -> None:
         )
 
 
-def count_tags(text: str) -> int:
-    return 1 + sum(map(text.count, ";␀\0"))
-
-
 def holds_for(field: str, stamp: str, tags: dict[str, Any]) -> bool:
     return field in holding(stamp, tags)
-
-
-def numbered(keys: Sequence[Any]) -> tuple[Ints, list[Any]]:
-    distinct = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-    return np.fromiter(map(distinct.__getitem__, keys), np.int64, len(keys)), list(distinct)
 
 
 def decoded(blob: bytes | None) -> Texts:
@@ -258,9 +254,8 @@ def by_stamp(stamps: Texts, tags: dict[str, Column], test: Callable[[str, dict[s
     codes, texts = stamps
     found = by_text(stamps, bool)
     rows = np.flatnonzero(found)
-    cases, distinct = numbered(
-        list(zip(*(c[rows].tolist() for c in [codes, *(t.codes for t in tags.values())]), strict=True))
-    )
+    columns = [codes[rows].tolist(), *(column.codes[rows].tolist() for column in tags.values())]
+    cases, distinct = numbered(list(zip(*columns, strict=True)))
     results = [
         test(texts[stamp], {field: tags[field].lists[code] for field, code in zip(tags, held, strict=True)})
         for stamp, *held in distinct
@@ -282,7 +277,7 @@ def with_experts_from(ours: Catalog, theirs: Catalog) -> Catalog:
         names = (name for value in values for name in split_value(value, field == GENRES))
         return tuple(name for name in names if fold(name) in shared[field] or junk_reason(name, field == GENRES))
 
-    tags = {field: concatenated_columns(column, theirs.tags[field]) for field, column in ours.tags.items()}
+    tags = {field: column.appended(theirs.tags[field]) for field, column in ours.tags.items()}
     artists = {artist.key: artist for artist in (*ours.artists, *theirs.artists)}
     places = {key: place for place, key in enumerate(artists)}
     their_artists = np.array([places[artist.key] for artist in theirs.artists], np.int64)[theirs.artist]
@@ -301,16 +296,8 @@ def with_experts_from(ours: Catalog, theirs: Catalog) -> Catalog:
         kept=np.concatenate([ours.kept, none]),
         tags={f: Column(column.codes, [known(f, values) for values in column.lists]) for f, column in tags.items()},
         predicted={field: np.concatenate([mask, theirs.predicted[field]]) for field, mask in ours.predicted.items()},
-        context={
-            f: concatenated_columns(column, theirs.context[f])
-            for f, column in ours.context.items()
-            if f in theirs.context
-        },
+        context={f: column.appended(theirs.context[f]) for f, column in ours.context.items() if f in theirs.context},
     )
-
-
-def concatenated_columns(first: Column, second: Column) -> Column:
-    return Column(np.concatenate([first.codes, second.codes + len(first.lists)]), [*first.lists, *second.lists])
 
 
 def require_tags(catalog: Catalog) -> None:

@@ -38,7 +38,7 @@ def verify(
     if other is None and (remembered := recall(lib, outside + files_state(lib))):
         return remembered
     # Imported here, so that a rerun on an unchanged library does not load them.
-    from .models import Checker, Stored, audio_of, learn_method, save_model
+    from .models import Checker, Stored, learn_method, save_model
     from .neighbourhood import save_index
     from .reading import read_snapshot, require_tags, with_experts_from
     from .verdict_store import Changes, store_verdicts
@@ -50,7 +50,7 @@ def verify(
     require_tags(catalog)
     step("Learning")
     joint = catalog if other is None else with_experts_from(catalog, other)
-    method = learn_method(lib, joint, settings, audio_of(lib, settings, catalog))
+    method = learn_method(lib, settings, joint)
     step("Judging")
     judgement = method.judge(joint).only(catalog.ids)
     if other is not None:

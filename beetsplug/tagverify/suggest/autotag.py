@@ -48,7 +48,7 @@ class AutoTagger:
         self.detector: Method | None = None
         self.learned_from = 0
         self.imported_since = 0
-        self.unannounced: set[int] = set()
+        self.unreported: set[int] = set()
         """The items being imported, until they are reported as unusable."""
 
     @cached_property
@@ -59,7 +59,7 @@ class AutoTagger:
         by_id = {item.id: item for item in items if item.id}
         ids = np.array(sorted(by_id), np.int64)
         self.imported_since += len(ids)
-        self.unannounced = set(by_id)
+        self.unreported = set(by_id)
         self.analyse(ids)
         around = self.neighbourhood.around(ids, most=ALBUMS_AT_IMPORT)
         album = read_catalog(self.lib, self.settings, ids)
@@ -90,12 +90,10 @@ class AutoTagger:
             return self.suggester
         catalog = read_catalog(self.lib, self.settings)
         if catalog.has_tags:
-            self.detector = learn_method(self.lib, catalog, self.settings, audio_of(self.lib, self.settings, catalog))
+            self.detector = learn_method(self.lib, self.settings, catalog)
         self.learned_from, self.imported_since, doubts = len(catalog), 0, self.doubted(catalog)
-        training = {
-            field: training_tracks(catalog, field, doubts)
-            for field in (*fields, *(self.suggester.training if self.suggester else ()))
-        }
+        fields = [*fields, *(self.suggester.training if self.suggester else ())]
+        training = {field: training_tracks(catalog, field, doubts) for field in fields}
         for own in training.values():
             self.analyse(examples_to_analyse(catalog, own))
         self.suggester = Suggester(self.lib, self.settings, catalog, training, doubts)
@@ -118,6 +116,6 @@ class AutoTagger:
 
     def on_skip(self, skipped: Skip) -> None:
         """Names only the files that are being imported, each once."""
-        if skipped.id in self.unannounced:
-            self.unannounced.remove(skipped.id)
+        if skipped.id in self.unreported:
+            self.unreported.remove(skipped.id)
             self.tell(str(skipped))

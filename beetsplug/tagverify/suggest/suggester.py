@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from ..evaluation.tagging import TaggingAccuracy
     from ..tags.encoding import Token
 
-# The experts teach alone once they are this many artists, and their tags cover this share of the tracks.
+# Only the experts are learned from once they are this many artists, and their tags cover this share of the tracks.
 ENOUGH_EXPERT_ARTISTS = 30
 ENOUGH_COVERAGE = 0.9
 
@@ -68,7 +68,7 @@ class TrainingTracks:
 def training_tracks(catalog: Catalog, field: str, doubted: Mask | None = None) -> TrainingTracks:
     """The experts, joined while they are few by every track that is not doubted.
 
-    Junk values and predicted tags teach nothing.
+    Junk values and predicted tags are left out.
     """
     tags = encode(catalog, field)
     junk = np.array([junk_reason(name, field == GENRES) is not None for name in tags.names], bool)
@@ -79,8 +79,8 @@ def training_tracks(catalog: Catalog, field: str, doubted: Mask | None = None) -
     experts = everyone[catalog.expert[everyone]]
     alone = len(experts) == len(everyone)
     if len(np.unique(catalog.artist[experts])) >= ENOUGH_EXPERT_ARTISTS:
-        training = learnable_tags(labels[experts], catalog.artist[experts])
-        alone |= bool(np.mean(np.diff(labels[everyone][:, training].indptr) > 0) >= ENOUGH_COVERAGE)
+        learnable = learnable_tags(labels[experts], catalog.artist[experts])
+        alone |= bool(np.mean(np.diff(labels[everyone][:, learnable].indptr) > 0) >= ENOUGH_COVERAGE)
     return TrainingTracks(experts if alone else everyone, tags, labels, alone)
 
 
@@ -101,7 +101,7 @@ def fit_audio(
 
 
 def tagging_accuracy(lib: Library, settings: Settings) -> list[TaggingAccuracy]:
-    """Of the learned model, for each field that the cached features can teach. Analyses nothing."""
+    """Of the learned model, for each field that can be learned from the cached features. Analyses nothing."""
     from ..evaluation.tagging import measure_tagging
 
     if not features_version(lib, settings.audio):
@@ -130,9 +130,7 @@ class Suggestion:
 
     def ranked(self, most: int | None = None) -> dict[str, float]:
         order = np.argsort(-self.probabilities, kind="stable")[: np.isfinite(self.probabilities).sum()][:most]
-        return dict(
-            zip([self.names[t] for t in order.tolist()], self.probabilities[order].round(4).tolist(), strict=True)
-        )
+        return dict(zip([self.names[tag] for tag in order], self.probabilities[order].round(4).tolist(), strict=True))
 
 
 def fillable_fields(settings: Settings) -> list[str]:
@@ -146,7 +144,7 @@ def gaps(catalog: Catalog, fields: Sequence[str], ids: Ints) -> dict[str, Ints]:
 
 
 def examples_to_analyse(catalog: Catalog, training: TrainingTracks) -> Ints:
-    """Item ids. Empty if the sound could teach no tag anyway."""
+    """Item ids. Empty if no tag could be learned from the sound anyway."""
     artists = catalog.artist[training.rows]
     wanted = EXAMPLES_TO_ANALYSE if len(learnable_tags(training.labels, artists)) else 0
     ids = catalog.ids[training.rows]
@@ -201,9 +199,8 @@ class Suggester:
     def sources_for(self, part: Catalog, doubts: Mask) -> Sources:
         """For tracks that came after the learning. `part` must hold their albums, and their artists' others."""
         statistics = self.sources.context.statistics
-        return Sources(
-            Context(self.table_of(part, doubts, statistics.common_tags(part.tags)), statistics), self.sources.learned
-        )
+        table = self.table_of(part, doubts, statistics.common_tags(part.tags))
+        return Sources(Context(table, statistics), self.sources.learned)
 
     def suggest(self, sources: Sources, field: str, rows: Ints) -> Iterator[Suggestion]:
         """One for each row, in their order."""
@@ -213,11 +210,8 @@ class Suggester:
         faults = self.fault_finder.faults(table)
         for batch in batches(rows, ROWS_AT_ONCE):
             groups, group_of = np.unique(table.group_of[batch], return_inverse=True)
-            found = [
-                each
-                for part in self.predictors[field].predict(sources, groups, faults)
-                for each in suggestions(table, part, self.merges[field])
-            ]
+            predictions = self.predictors[field].predict(sources, groups, faults)
+            found = [each for part in predictions for each in suggestions(table, part, self.merges[field])]
             yield from (found[group] for group in group_of.tolist())
 
     def predict_audio(self, field: str, catalog: Catalog, rows: Ints) -> AudioPredictions:
@@ -234,7 +228,7 @@ def suggestions(table: TagTable, predictions: Predictions, merges: Merges) -> It
     names = [table.names[tag] for tag in predictions.tags.tolist()]
     for group, (likely, chosen) in enumerate(zip(predictions.probabilities, predictions.proposed, strict=True)):
         tags = sorted(np.flatnonzero(chosen).tolist(), key=lambda tag: -likely[tag])
-        reasons = [title for title, spoke in predictions.reasons.items() if spoke[group]]
+        reasons = [title for title, gave_reason in predictions.reasons.items() if gave_reason[group]]
         proposed: dict[str, float] = {}
         for tag in tags:  # a tag that the user has merged away must not come back
             proposed |= {name: float(likely[tag]) for name in merges.merged((names[tag],)) if name not in proposed}
