@@ -12,7 +12,7 @@ import json
 import random
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 from pathlib import Path
@@ -32,6 +32,8 @@ from .musicbrainz import Service, serving
 from .peers import PEERS
 
 HIDDEN_ARTISTS = 0.2
+FLAGS = ("pta", "gta", "sta", "zta")
+SEEN = ("junk", "wrong", "no genre", "debatable", "right", "unknown")
 BANDS = (0, 0.2, 0.45, 0.82, 0.95, 1.01)
 
 
@@ -42,6 +44,8 @@ class Library:
         for row, (track, raw) in enumerate(zip(self.tracks, read_rows(folder / "tracks.tsv.gz"), strict=True)):
             if track["genres"]:
                 rows[track["albumartist"], track["album"]][raw["label"]].append(row)
+        self.labelled = list(rows.values())
+        """For each album, its rows by label."""
         self.albums = [(label, found[label]) for found in rows.values() if (label := album_label(found))]
         """Each album's label, and the rows that bear it. An artist's singletons count as one album."""
 
@@ -86,18 +90,29 @@ def families(values: Iterable[str]) -> set[str]:
     }
 
 
+def as_seen(album: Mapping[str, list[int]], verdicts: Mapping[int, Any]) -> tuple[str, str]:
+    """An album's worst flag, and the first of `SEEN` that is true of a track with that flag."""
+    tracks = [(verdicts[row], label) for label, rows in album.items() for row in rows]
+    flag = min((verdict["flag"] for verdict, _ in tracks), key=FLAGS.index)
+    labels = {"junk" if verdict["score"] == 0 else label for verdict, label in tracks if verdict["flag"] == flag}
+    return flag, next((label for label in SEEN if label in labels), SEEN[-1])
+
+
 def checking(libraries: list[Library], settings: dict[str, Any]) -> None:
-    labels, flags, scores = [], [], []
+    labels, flags, scores, seen = [], [], [], Counter()
     for library in libraries:
         with loaded(library.tracks, settings) as sandbox:
             verdicts = json_rows(sandbox, "tagverify")
+        seen.update(as_seen(album, verdicts) for album in library.labelled)
         for label, rows in library.albums:
             labels.append(label)
-            flags.append(min((verdicts[row]["flag"] for row in rows), key=["pta", "gta", "sta", "zta"].index))
+            flags.append(min((verdicts[row]["flag"] for row in rows), key=FLAGS.index))
             scores.append(min(verdicts[row]["score"] for row in rows))
     counts, judged = Counter(zip(labels, flags, strict=True)), np.array(labels) != "no genre"
     for label in ("wrong", "right", "no genre"):
-        print(f"{label}:", *(f"{flag} {counts[label, flag]:,}" for flag in ("pta", "gta", "sta", "zta")))
+        print(f"{label}:", *(f"{flag} {counts[label, flag]:,}" for flag in FLAGS))
+    for flag in ("pta", "gta"):
+        print(f"all {flag} albums:", *(f"{label} {seen[flag, label]:,};" for label in SEEN))
     wrong, lowest = (np.array(labels) == "wrong")[judged], np.array(scores)[judged]
     print(f"average precision: {average_precision_score(wrong, -lowest):.3f}")
     for low, high in pairwise(BANDS):
