@@ -137,6 +137,17 @@ def test_a_title_that_names_the_genre_explains_an_excursion(beet):
     assert flags(found) == ["sta", "pta"]
 
 
+def test_a_remix_may_be_in_a_dance_style_but_not_in_any(beet):
+    bands = ["Slayer", "Queen", "Johnny Cash", "Miles Davis"]
+    titles = ["Hit (Club Remix)", "The Remixes", "Remixed", "Hit [RMX]"]
+    remixes = [album(band, title, "House") for band, title in zip(bands, titles, strict=True)]
+    wrong = [album("Metallica", "Remixed", "Bluegrass"), album("Pantera", "Premixed", "House")]
+    *found, folk, house = verdicts(beet, *remixes, *wrong)
+    assert flags(found) == ["sta"] * 4
+    assert {folk["flag"], house["flag"]} <= DOUBTED
+    assert "other known artists" not in house["why"]
+
+
 def test_an_album_older_than_all_of_an_artists_styles_is_a_namesakes(beet):
     old, new = verdicts(beet, album("Pantera", "Old", "Bolero", year=1958), album("Slayer", "New", "Bolero", year=1998))
     assert (old["flag"], new["flag"]) == ("zta", "pta")

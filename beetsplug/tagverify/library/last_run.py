@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..arrays import Ints
     from ..config import Settings
 
-VERSION = 5
+VERSION = 6
 # Where SQLite counts the commits to a database file, whichever program made them.
 CHANGE_COUNTER = slice(24, 28)
 

@@ -15,6 +15,7 @@ from ..assignments import Assignments, held_tags
 from ..context import NEAR, Context, Nearness
 from ..sparse import entry_rows, lookup, masked, one_per_row, scale_rows, top_per_row
 from .base import AllEvidence, Evidence, Source, supported
+from .own_tracks import AlbumTitle
 
 NEAREST_TAGS = 8
 """So many of the library's tags are candidates for each known genre."""
@@ -131,7 +132,8 @@ class TagReliability(Source):
         if not known:
             return {"pairs": np.zeros(0, np.int64), "misfit": np.zeros(0, bool)}
         has_vote = held.tracks @ table.has_field(table.votes)[:, held.field] > 0
-        rows = np.flatnonzero((known.features["compared"] > 0) & has_vote)
+        explained = AlbumTitle(context, {}).evidence(held, {"known": known}).supports
+        rows = np.flatnonzero((known.features["compared"] > 0) & has_vote & ~explained)
         keys = table.credits.artist_hash[held.credit[rows]] * size + context.place[held.tag[rows]]
         pairs, pair = np.unique(keys, return_inverse=True)
         return {"pairs": pairs, "misfit": totals(pair, known.contradiction[rows] - 0.5, len(pairs)) > 0}

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from ...arrays import any_of, logit, totals
+from ...knowledge.genres import known_genres
 from ...text import fold, listed, words
 from ..assignments import Assignments
 from ..context import NEAR, PLAIN, Nearness
@@ -15,6 +18,8 @@ MOST_NAMED = 3
 SHORTEST_NAME = 3
 EVERYDAY_WORDS = frozenset({"blues", "country", "dance", "house", "rock", "world"})
 """Titles use these in their everyday sense."""
+REMIX = re.compile(r"\b(re-?mix(es|ed)?|rmx)\b", re.IGNORECASE)
+REMIX_FAMILIES = frozenset({"Electronic", "Hip Hop", "Dub"})
 USUAL_RATE = 0.05
 
 
@@ -46,19 +51,30 @@ class OtherGenres(Source):
 
 
 class AlbumTitle(Source):
-    """A jazz band's "Reggae Sessions" is reggae."""
+    """A jazz band's "Reggae Sessions" is reggae, and a rock band's remixes may be house."""
 
     name, title = "title", "the album's title"
     genres_only = True
 
     def evidence(self, asked: Assignments, earlier: AllEvidence) -> Evidence:
-        named, nothing = np.zeros((2, len(asked)), bool)
+        named, remixed, nothing = np.zeros((3, len(asked)), bool)
         titles, keys = self.table.catalog.album_titles, self.table.keys
         # Only a tag that something denies is looked for.
         rows = np.flatnonzero(any_of((said.objects for said in earlier.values()), len(asked)))
         for row, tag, album in zip(rows.tolist(), asked.tag[rows].tolist(), asked.album[rows].tolist(), strict=True):
-            named[row] = keys[tag][1] in fold(titles[album]) and names_it(titles[album], self.table.names[tag])
-        return Evidence({}, named, nothing, lambda row, against: "the album's title names it")
+            title, genre = titles[album], self.table.names[tag]
+            named[row] = keys[tag][1] in fold(title) and names_it(title, genre)
+            remixed[row] = bool(REMIX.search(title)) and suits_a_remix(genre)
+
+        def describe(row: int, against: bool) -> str:
+            return "the album's title names it" if named[row] else "the album's title calls it a remix"
+
+        return Evidence({}, named | remixed, nothing, describe)
+
+
+def suits_a_remix(value: str) -> bool:
+    genres = known_genres()
+    return any(REMIX_FAMILIES.intersection(genres.broader(name)) for name in genres.resolve(value))
 
 
 def names_it(title: str, genre: str) -> bool:
