@@ -20,7 +20,7 @@ from mutagen.id3 import TCON
 
 from beetsplug.tagverify.arrays import Floats
 from beetsplug.tagverify.knowledge import DATA
-from beetsplug.tagverify.knowledge.artists import NOBODY, name_key
+from beetsplug.tagverify.knowledge.artists import is_artist, name_key
 from beetsplug.tagverify.knowledge.genres import SEPARATOR, Genre, Genres, normalised
 from beetsplug.tagverify.library.lastgenre import bundled_file
 from beetsplug.tagverify.text import fold, words
@@ -245,7 +245,7 @@ def wikipedia_aliases(genres: Genres) -> dict[str, str]:
 def artist_table(rows: Iterable[tuple[str, list[str]]], genres: Genres) -> dict[str, str]:
     table: dict[str, Counter[str]] = defaultdict(Counter)
     for name, typed in rows:
-        if (key := name_key(name)) not in NOBODY:
+        if is_artist(key := name_key(name)):
             table[key].update(genre for value in typed for genre in genres.resolve(value))
     return {key: SEPARATOR.join(genre for genre, _ in held.most_common()) for key, held in table.items() if held}
 

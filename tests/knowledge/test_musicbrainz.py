@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beetsplug.tagverify.knowledge import musicbrainz
-from beetsplug.tagverify.knowledge.artists import NOBODY, name_key, plain_title
+from beetsplug.tagverify.knowledge.artists import is_artist, name_key, plain_title
 from beetsplug.tagverify.knowledge.musicbrainz import ARTIST, MusicBrainz, ServiceError, genre_votes, title_question
 from benchmarks.musicbrainz import id_of, serving
 
@@ -70,7 +70,7 @@ def test_any_name_or_title_stays_text(service, text):
     name = f'Moth {text} OR artist:"x\\'
     own = service.add_artist(name, {})
     group = service.add_album([own], name, {})
-    assert name_key(name) not in NOBODY
+    assert is_artist(name_key(name))
     assert own in named(service, name)[name_key(name)]
     key = title_question(name, name)
     assert group in ids_by_key(client(service.host).albums_titled({key: (name, name)}))[key]

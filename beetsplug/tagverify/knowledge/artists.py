@@ -8,49 +8,11 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ..text import fold
-from . import read_pairs
+from . import read_pairs, word_lists
 from .genres import SEPARATOR, known_genres
 
-NOBODY = frozenset(
-    map(
-        fold,
-        [
-            "",
-            "Various Artists",
-            "Various Artist",
-            "Various",
-            "VA",
-            "Varios",
-            "Varios Artistas",
-            "Vários Intérpretes",
-            "Artistes divers",
-            "Divers",
-            "Multi-interprètes",
-            "Artisti Vari",
-            "Verschiedene",
-            "Verschiedene Interpreten",
-            "Diverse",
-            "Разные исполнители",
-            "ヴァリアス・アーティスト",
-            "群星",
-            "Compilation",
-            "Unknown",
-            "Unknown Artist",
-            "Unbekannter Interpret",
-            "Artiste inconnu",
-            "Artista desconocido",
-            "Artista sconosciuto",
-            "Неизвестный исполнитель",
-            "No Artist",
-            "Artist",
-            "Anonymous",
-            "Traditional",
-            "Soundtrack",
-            "Original Soundtrack",
-            "OST",
-        ],
-    )
-)
+MUSICBRAINZ = "MusicBrainz"
+"""The name of the reference that `beet taglookup` fills."""
 UNTITLED = frozenset({"unknown", "unknown album", "untitled", "album", "non-album", "non-album tracks", "singles"})
 # In "10 Ft. Ganja Plant" it means feet.
 GUESTS = re.compile(r"(?<!^\d\d)\s[(\[]?(?:feat|ft|featuring)\b.*", re.IGNORECASE)
@@ -65,9 +27,6 @@ EDITION = re.compile(
     r"[^()\[\]]*[)\]]|\s(?:-\s)?(?:(?:cd|dis[ck])\s?\d+|ep)$|\s-\ssingle$",
     re.IGNORECASE,
 )
-
-MUSICBRAINZ = "MusicBrainz"
-"""The name of the reference that `beet taglookup` fills."""
 BETWEEN_ACTS = re.compile(r"\s*[;/]\s*|\s(?:with|vs\.?|versus|meets|presents|x)\s", re.IGNORECASE)
 ENSEMBLE = re.compile(
     r"(?:\s(?:big|chamber|string|blues|jazz))?\s(?:trio|quartett?|quintett?|sextet|septet|octet|nonet|band|group"
@@ -85,6 +44,11 @@ def name_key(name: str) -> str:
     return fold(plain_name(name))
 
 
+def is_artist(key: str) -> bool:
+    """False for an empty `name_key`, and for that of "Various Artists" and the like."""
+    return bool(key) and key not in word_lists()["no_artist"]
+
+
 def is_one_word(name: str) -> bool:
     return " " not in plain_name(name)
 
@@ -95,11 +59,11 @@ def plain_title(title: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def main_artist(artist: str, album_artist: str) -> tuple[str, str]:
-    """The key and the name of a track's artist, else of its album's. Empty for "Various Artists" and its like."""
+    """The key and the name of a track's artist, else of its album's. Empty for "Various Artists" and the like."""
     if album_artist and artist.startswith(album_artist) and PARTNER.match(artist, len(album_artist)):
         artist = album_artist
     for name in (artist, album_artist):
-        if (key := name_key(name)) not in NOBODY:
+        if is_artist(key := name_key(name)):
             return key, GUESTS.sub("", name).strip()
     return "", ""
 
@@ -111,9 +75,14 @@ def musicbrainz_id(text: str) -> str:
 
 
 def title_key(title: str) -> str:
-    """Empty where an album's title says nothing."""
+    """Empty for a placeholder, such as "[Unknown Album]"."""
     key = title.strip().casefold()
     return "" if key.strip("[]()") in UNTITLED else key
+
+
+def album_key(artist: str, title: str) -> str:
+    """`artist` is a `name_key` or an id."""
+    return f"{artist}/{fold(title)}"
 
 
 class Reference(NamedTuple):
@@ -142,9 +111,7 @@ class KnownArtist(NamedTuple):
     def genres(self) -> list[str]:
         return [genre for joined in self.lists for genre in joined.split(SEPARATOR)]
 
-    def followed_by(self, other: KnownArtist | None) -> KnownArtist:
-        if not other:
-            return self
+    def followed_by(self, other: KnownArtist) -> KnownArtist:
         lists, references = self.lists + other.lists, self.references + other.references
         return self._replace(lists=lists, references=references, votes=self.votes + other.votes)
 
@@ -161,11 +128,6 @@ def broader_styles(value: str) -> frozenset[str]:
     return frozenset().union(*map(genres.broader, styles))
 
 
-def album_key(artist: str, title: str) -> str:
-    """`artist` is a `name_key` or an id."""
-    return f"{artist}/{fold(title)}"
-
-
 @cache
 def shipped_references() -> tuple[Reference, ...]:
     return Reference("", read_pairs("artists.tsv")), Reference("", read_pairs("wikipedia/artists.tsv"))
@@ -177,20 +139,18 @@ class Artists:
         self.references = references
 
     def find(self, name: str, musicbrainz_id: str = "") -> KnownArtist | None:
-        if musicbrainz_id:
-            # What a table has under the name may be a namesake's, so it is not used if the table knows the id.
-            others = [t for t in self.references if musicbrainz_id not in t.genres and musicbrainz_id not in t.votes]
-            by_id, by_name = self.listed([musicbrainz_id], by_id=True), Artists(others).find(name)
-            if by_id and by_name and by_id.contradicts(by_name):
-                # The shipped tables know a namesake.
-                by_name = Artists([table for table in others if table.name]).find(name)
-            return by_id.followed_by(by_name) if by_id else by_name
-        if key := self.listed_key(name):
-            return self.listed([key])
-        return self.listed(self.partner_keys(name))
+        if not musicbrainz_id:
+            return self.listed([key] if (key := self.listed_key(name)) else self.partner_keys(name))
+        # What a table has under the name may be a namesake's, so it is not used if the table knows the id.
+        others = [t for t in self.references if musicbrainz_id not in t.genres and musicbrainz_id not in t.votes]
+        by_id, by_name = self.listed([musicbrainz_id], by_id=True), Artists(others).find(name)
+        if by_id and by_name and by_id.contradicts(by_name):
+            # The shipped tables know a namesake.
+            by_name = Artists([table for table in others if table.name]).find(name)
+        return by_id.followed_by(by_name) if by_id and by_name else by_id or by_name
 
     def partner_keys(self, name: str) -> list[str]:
-        """Those of the artists in a name such as "A & B". A band's own name may hold an "&", but hardly a "with"."""
+        """The keys of the artists in "A with B" or "A & B". Cuts at "with" first, as a band's name may hold an "&"."""
         for separator in (BETWEEN_ACTS, PARTNER):
             if len(partners := [partner for partner in separator.split(name) if partner.strip()]) > 1:
                 found = [
@@ -205,7 +165,7 @@ class Artists:
         """Puts the genres that the references give an album before those of its artist."""
         artists = (musicbrainz_id, name_key(name)) if self.references and self.references[0].name else ()
         album = self.listed([album_key(artist, title) for artist in artists if artist], by_id=True)
-        return album.followed_by(known) if album else known
+        return album.followed_by(known) if album and known else album or known
 
     def listed_key(self, name: str) -> str:
         """The first form of a name that some table has, or nothing."""
@@ -245,4 +205,4 @@ def name_parts(name: str) -> list[str]:
         # Without a comma, two words in the other order are more likely another artist.
         forms = [form for form in name_forms(name) if "," in name or len(form) < len(name)]
         parts = [*forms, *PARTNER.split(name)]
-    return [part.strip() for part in parts if part != name and name_key(part) not in NOBODY]
+    return [part.strip() for part in parts if part != name and is_artist(name_key(part))]

@@ -11,91 +11,11 @@ import numpy as np
 
 from ..arrays import Floats
 from ..text import fold, words
-from . import DATA, read_pairs
+from . import DATA, read_pairs, word_lists
 
 SEPARATOR = "; "
 LONGEST_NAME, LONGEST_VALUE = 5, 24
 """In words. A longer value is no genre."""
-# Genres by themselves, but mere adjectives inside a longer value, such as "Progressive Deathcore".
-ADJECTIVES = frozenset(
-    [
-        "abstract",
-        "acid",
-        "alternative",
-        "bass",
-        "beat",
-        "beats",
-        "bounce",
-        "chamber",
-        "chant",
-        "chill",
-        "classic",
-        "club",
-        "conscious",
-        "contemporary",
-        "dances",
-        "death",
-        "doom",
-        "dream",
-        "early",
-        "erotic",
-        "ethereal",
-        "ethnic",
-        "euro",
-        "experimental",
-        "fusion",
-        "garage",
-        "ghetto",
-        "global",
-        "gothic",
-        "independent",
-        "international",
-        "keyboard",
-        "liquid",
-        "march",
-        "mass",
-        "medical",
-        "medieval",
-        "military",
-        "minimal",
-        "modal",
-        "modern",
-        "occult",
-        "organ",
-        "oriental",
-        "orchestral",
-        "passion",
-        "political",
-        "popular",
-        "progressive",
-        "psy",
-        "psychedelic",
-        "romantic",
-        "roots",
-        "sacred",
-        "scratch",
-        "screw",
-        "serial",
-        "snap",
-        "solo",
-        "son",
-        "space",
-        "sport",
-        "suite",
-        "symphonic",
-        "synth",
-        "technical",
-        "terror",
-        "therapy",
-        "trad",
-        "traditional",
-        "tribal",
-        "tropical",
-        "twist",
-        "urban",
-        "wave",
-    ]
-)
 
 
 class Genre(NamedTuple):
@@ -142,18 +62,19 @@ class Genres:
         if key in self.aliases:
             return tuple(self.aliases[key].split(SEPARATOR))
         found = dict(self.names_within(words(value)[:LONGEST_VALUE]))
-        nouns = [name for text, name in found.items() if text not in ADJECTIVES]
+        nouns = [name for text, name in found.items() if text not in word_lists()["adjectives"]]
         styles = [name for name in nouns if not self.by_name[name].occasion]
-        only_adjectives = "".join(reversed(found)) == key
-        return tuple(dict.fromkeys(styles or nouns or list(found.values()) * only_adjectives))
+        if not nouns and "".join(reversed(found)) == key:  # the value has only adjectives
+            return tuple(dict.fromkeys(found.values()))
+        return tuple(dict.fromkeys(styles or nouns))
 
-    def names_within(self, said: list[str]) -> Iterator[tuple[str, str]]:
+    def names_within(self, value_words: list[str]) -> Iterator[tuple[str, str]]:
         """The folded text and the genre of each name among some words, from the last word back."""
-        end = len(said)
+        end = len(value_words)
         while end:
-            runs = ((start, "".join(said[start:end])) for start in range(max(0, end - LONGEST_NAME), end))
+            runs = ((start, "".join(value_words[start:end])) for start in range(max(0, end - LONGEST_NAME), end))
             start, text = next((run for run in runs if self.names.get(run[1]) in self.by_name), (end - 1, ""))
-            yield from [(text, self.names[text])] if text else self.names_in_word(said[start])
+            yield from [(text, self.names[text])] if text else self.names_in_word(value_words[start])
             end = start
 
     def names_in_word(self, word: str) -> Iterator[tuple[str, str]]:
@@ -170,12 +91,14 @@ class Genres:
     def common_endings(self) -> frozenset[str]:
         """The folded names of the genres that have subgenres."""
         parents = {genre.parent for genre in self.by_name.values()}
-        return frozenset({*map(fold, parents), "rap"} - ADJECTIVES) & self.names.keys()
+        return frozenset({*map(fold, parents), "rap"} - word_lists()["adjectives"]) & self.names.keys()
 
     def is_occasion(self, value: str) -> bool:
-        """Decades, such as `80s`, count as occasions."""
-        found = self.resolve(value)
-        return all(self.by_name[name].occasion for name in found) if found else is_decade(value)
+        """Decades, such as `80s` and `90er`, count as occasions."""
+        if found := self.resolve(value):
+            return all(self.by_name[name].occasion for name in found)
+        digits = fold(value).removesuffix("s").removesuffix("er")
+        return digits != fold(value) and digits.isdigit() and digits.endswith("0")
 
     def lineage(self, name: str) -> list[str]:
         """A genre, its parent, and so on up to a root."""
@@ -208,11 +131,6 @@ class Genres:
             for name in names:
                 row += self._vectors[name]
         return normalised(table)
-
-
-def is_decade(value: str) -> bool:
-    digits = fold(value).removesuffix("s").removesuffix("er")
-    return digits != fold(value) and digits.isdigit() and digits.endswith("0")
 
 
 def normalised(vectors: Floats) -> Floats:

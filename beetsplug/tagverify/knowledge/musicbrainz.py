@@ -19,8 +19,8 @@ import requests
 from ..errors import UserError
 from ..text import UNPRINTABLE, fold
 from . import read_pairs, word_lists
-from .artists import NOBODY, album_key, is_one_word, musicbrainz_id, name_key, plain_name, plain_title
-from .genres import ADJECTIVES, known_genres
+from .artists import album_key, is_artist, is_one_word, musicbrainz_id, name_key, plain_name, plain_title
+from .genres import known_genres
 
 T = TypeVar("T")
 ARTIST, RELEASE_GROUP = "artist", "release-group"
@@ -65,8 +65,8 @@ class Entity(NamedTuple):
         aliases = [alias["name"] for alias in data.get("aliases") or [] if not is_one_word(alias["name"])]
         artists = [cls.parse(credit["artist"], credit.get("name", "")) for credit in data.get("artist-credit") or []]
         # Various Artists and [unknown] have tags of every kind.
-        votes = {} if "title" not in data and name_key(name) in NOBODY else genre_votes(data.get("tags") or [])
-        return cls(own_id, name, votes, set(map(name_key, [name, credited_as, *aliases])) - NOBODY, artists)
+        votes = genre_votes(data.get("tags") or []) if "title" in data or is_artist(name_key(name)) else {}
+        return cls(own_id, name, votes, set(filter(is_artist, map(name_key, [name, credited_as, *aliases]))), artists)
 
     def credited(self, artist: str) -> list[str]:
         """The ids of a release group's artists that have this id or `name_key`."""
@@ -83,7 +83,7 @@ def genre_tags() -> dict[str, str]:
 
     Off that list, a word such as "irish" or "death" tells where an artist is from, or what a song is about.
     """
-    loose = ADJECTIVES | word_lists()["places"] | word_lists()["peoples"]
+    loose = word_lists()["adjectives"] | word_lists()["places"] | word_lists()["peoples"]
     plain = {key: name for key, name in known_genres().names.items() if key not in loose}
     return plain | read_pairs("musicbrainz_genres.tsv")
 

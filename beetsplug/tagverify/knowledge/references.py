@@ -14,7 +14,7 @@ from ftfy import guess_bytes
 
 from ..errors import UserError
 from ..text import fold
-from .artists import NOBODY, album_key, musicbrainz_id, name_key
+from .artists import album_key, is_artist, musicbrainz_id, name_key
 from .genres import SEPARATOR
 
 LARGEST_FILE = 200_000_000
@@ -50,9 +50,9 @@ def parse(text: str) -> dict[str, str]:
         typed_id = row.get("id", "").strip()
         if typed_id and not musicbrainz_id(typed_id):
             raise ValueError(f"line {line}: '{typed_id}' is no MusicBrainz id")
-        for artist in {name_key(row["artist"]), musicbrainz_id(typed_id)} - NOBODY if genres else ():
+        for artist in filter(is_artist, {name_key(row["artist"]), musicbrainz_id(typed_id)}):
             found[album_key(artist, row["album"]) if row.get("album", "").strip() else artist] |= genres
-    return {key: SEPARATOR.join(genres) for key, genres in found.items()}
+    return {key: SEPARATOR.join(genres) for key, genres in found.items() if genres}
 
 
 def read_rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:

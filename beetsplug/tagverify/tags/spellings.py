@@ -11,7 +11,8 @@ import numpy as np
 
 from ..arrays import Ints, Mask, Ragged
 from ..catalog import Column
-from ..knowledge.genres import ADJECTIVES, known_genres
+from ..knowledge import word_lists
+from ..knowledge.genres import known_genres
 from ..text import fold, words
 from . import GENRES
 from .junk import junk_reason, repaired
@@ -205,7 +206,7 @@ class Spellings:
             return ()
         found, noun = [], parts[-1].rpartition(" ")[2] if parts and " " in parts[-1] else ""
         for part in parts:
-            if fold(part) in ADJECTIVES and fold(f"{part} {noun}") in genres:  # as in Garage/Hard Rock
+            if fold(part) in word_lists()["adjectives"] and fold(f"{part} {noun}") in genres:  # as in Garage/Hard Rock
                 part = f"{part} {noun}".strip()
             if junk_reason(part, self.genre) or not (identity(part) in self._variants or fold(part) in genres):
                 return ()
