@@ -10,17 +10,17 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from http import HTTPStatus
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import quote
-
-import requests
 
 from ..errors import UserError
 from ..text import UNPRINTABLE, fold
 from . import read_pairs, word_lists
 from .artists import album_key, is_artist, is_one_word, musicbrainz_id, name_key, plain_name, plain_title
 from .genres import known_genres
+
+if TYPE_CHECKING:
+    from requests import Response, Session
 
 T = TypeVar("T")
 ARTIST, RELEASE_GROUP = "artist", "release-group"
@@ -102,30 +102,16 @@ def phrase(text: str) -> str:
     return '"' + re.sub(r'["\\]', r"\\\g<0>", UNPRINTABLE.sub(" ", text)) + '"'
 
 
-def name_clause(name: str) -> str:
-    fields = ["artist"] if is_one_word(name) else ["artist", "alias"]
-    return query_of(f"{field}:{phrase(plain_name(name))}" for field in fields)
-
-
-def title_clause(artist: str, title: str) -> str:
-    credit = f"arid:{own}" if (own := musicbrainz_id(artist)) else f"artist:{phrase(plain_name(artist))}"
-    return f"({credit} AND releasegroup:{phrase(plain_title(title))})"
-
-
 def title_question(artist: str, title: str) -> str:
     """The key of a search by title. `artist` is a name or an id."""
     return album_key(musicbrainz_id(artist) or name_key(artist), plain_title(title))
-
-
-def query_of(clauses: Iterable[str]) -> str:
-    return " OR ".join(clauses)
 
 
 def batched(clauses: Mapping[str, str]) -> Iterator[list[str]]:
     """The keys, in runs whose query is at most `LONGEST_QUERY` long unless it has one clause."""
     keys, length = list[str](), 0
     for key, clause in clauses.items():
-        size = len(quote(query_of([clause, ""]), safe=""))
+        size = len(quote(f"{clause} OR ", safe=""))
         if keys and length + size > LONGEST_QUERY:
             yield keys
             keys, length = [], 0
@@ -136,9 +122,9 @@ def batched(clauses: Mapping[str, str]) -> Iterator[list[str]]:
 
 
 class MusicBrainz:
-    """Each search yields what a request has settled before it sends the next, so that the caller can store it."""
+    """Each search yields the answers from one request before it sends the next, so that the caller can store them."""
 
-    def __init__(self, session: requests.Session, host: str, first_pause: float) -> None:
+    def __init__(self, session: Session, host: str, first_pause: float) -> None:
         """`host` is a URL. The session must keep to the rate limit."""
         self.session, self.host, self.first_pause = session, host, first_pause
         self.requests = 0
@@ -149,12 +135,16 @@ class MusicBrainz:
         for found in self.search(kind, clauses, lambda entity: [entity.id]):
             yield {own: entities for own, entities in found.items() if entities}
             for own in (own for own, entities in found.items() if not entities):
-                entity = self.get(f"{kind}/{own}", {"inc": "tags"}, Entity.parse, may_be_missing=True)
-                yield {own: [entity] if entity else []}
+                reply = self.get(f"{kind}/{own}", inc="tags")
+                # 400 is the answer to an id that is no valid UUID.
+                yield {own: [] if reply.status_code in (400, 404) else [self.parsed(reply, Entity.parse)]}
 
     def artists_named(self, names: Mapping[str, str]) -> Iterator[Found]:
         """`names` goes by `name_key`. Of several artists with one name, only two may be given."""
-        clauses = {key: name_clause(name) for key, name in names.items()}
+        clauses = {}
+        for key, name in names.items():
+            text = phrase(plain_name(name))
+            clauses[key] = f"artist:{text}" if is_one_word(name) else f"artist:{text} OR alias:{text}"
         return self.search(ARTIST, clauses, lambda artist: artist.keys, enough=2)
 
     def albums_titled(self, albums: Mapping[str, tuple[str, str]]) -> Iterator[Found]:
@@ -163,36 +153,41 @@ class MusicBrainz:
         def keys_of(group: Entity) -> set[str]:
             return {album_key(key, plain_title(group.name)) for own in group.artists for key in (own.id, *own.keys)}
 
-        return self.search(RELEASE_GROUP, {key: title_clause(*album) for key, album in albums.items()}, keys_of)
+        clauses = {}
+        for key, (artist, title) in albums.items():
+            credit = f"arid:{own}" if (own := musicbrainz_id(artist)) else f"artist:{phrase(plain_name(artist))}"
+            clauses[key] = f"({credit} AND releasegroup:{phrase(plain_title(title))})"
+        return self.search(RELEASE_GROUP, clauses, keys_of)
 
     def search(
         self, kind: str, clauses: Mapping[str, str], keys_of: Callable[[Entity], Iterable[str]], enough: int = DEEPEST
     ) -> Iterator[Found]:
         """A phrase also matches longer names, so `keys_of` tells which clauses a result really answers.
 
-        A key is settled when all results have been read, or when it has `enough` of them.
+        A key is answered when all results have been read, or when it has `enough`. The others are asked again, in
+        halves if none was answered.
         """
         pending = deque(batched(clauses))
         while pending:
             keys = pending.popleft()
-            query = query_of(clauses[key] for key in keys)
+            query = " OR ".join(clauses[key] for key in keys)
             if len(quote(query, safe="")) > LONGEST_QUERY:
                 yield {keys[0]: []}
                 continue
             matches: dict[str, list[Entity]] = defaultdict(list)
-            seen, settled = set[str](), list[str]()
+            seen, answered = set[str](), list[str]()
             for offset in range(0, DEEPEST, PAGE):
                 total, entities = self.page(kind, query, offset)
                 for entity in entities:
                     for key in keys_of(entity) if entity.id not in seen else ():
                         matches[key].append(entity)
                     seen.add(entity.id)
-                settled = [key for key in keys if len(seen) >= total or len(matches[key]) >= enough]
-                if settled or total > DEEPEST or offset + PAGE >= total:
+                answered = [key for key in keys if len(seen) >= total or len(matches[key]) >= enough]
+                if answered or total > DEEPEST or offset + PAGE >= total:
                     break
-            if settled:
-                yield {key: matches[key] for key in settled}
-                if rest := [key for key in keys if key not in settled]:
+            if answered:
+                yield {key: matches[key] for key in answered}
+                if rest := [key for key in keys if key not in answered]:
                     pending.appendleft(rest)
             elif len(keys) > 1:
                 pending.extendleft([keys[len(keys) // 2 :], keys[: len(keys) // 2]])
@@ -208,17 +203,9 @@ class MusicBrainz:
                 raise ValueError("results are missing")
             return total, entities
 
-        page = self.get(kind, {"query": query, "limit": PAGE, "offset": offset}, parse)
-        assert page
-        return page
+        return self.parsed(self.get(kind, query=query, limit=PAGE, offset=offset), parse)
 
-    def get(
-        self, path: str, parameters: dict[str, Any], parse: Callable[[Any], T], may_be_missing: bool = False
-    ) -> T | None:
-        reply = self.reply(path, parameters)
-        # 400 is the answer to an id that is no valid UUID.
-        if may_be_missing and reply.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.BAD_REQUEST):
-            return None
+    def parsed(self, reply: Response, parse: Callable[[Any], T]) -> T:
         if not reply.ok:
             problem = "is busy or down" if reply.status_code in BUSY else "refused a request"
             raise ServiceError(f"MusicBrainz at {self.host} {problem} (HTTP {reply.status_code})")
@@ -227,17 +214,18 @@ class MusicBrainz:
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
             raise ServiceError(f"the reply of {self.host} is not what MusicBrainz sends") from None
 
-    def reply(self, path: str, parameters: dict[str, Any]) -> requests.Response:
-        """Tries again after a passing fault. Follows the redirect of a merged id."""
-        tries = 0
+    def get(self, path: str, **parameters: str | int) -> Response:
+        """Tries again after a passing fault. Follows the redirect of a merged id.
+
+        urllib3's `Retry` would repeat a request at once, past the rate limit, and would not repeat one that is cut off.
+        """
+        url, tries = f"{self.host}/ws/2/{path}", 0
         while True:
             pause, tries = self.first_pause * 2**tries, tries + 1
             self.requests += 1
             try:
-                reply = self.session.get(
-                    f"{self.host}/ws/2/{path}", params=parameters | {"fmt": "json"}, timeout=SECONDS_TO_WAIT
-                )
-            except (requests.RequestException, ValueError) as error:
+                reply = self.session.get(url, params=parameters | {"fmt": "json"}, timeout=SECONDS_TO_WAIT)
+            except (OSError, ValueError) as error:  # requests' own errors are OSErrors
                 if tries >= TRIES_IF_UNREACHABLE:
                     raise ServiceError(f"cannot reach MusicBrainz at {self.host}: {cause_of(error)}") from None
             else:

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from ..knowledge.artists import MUSICBRAINZ, Artists, Reference, shipped_references
-from ..knowledge.genres import SEPARATOR
+from ..knowledge.artists import Artists, Reference, shipped_references
+from ..knowledge.lookups import Lookups
 from .cache import cache_folder, configured_path, load_arrays, save_arrays
-from .lookups import Lookups, lookups_file
+from .lookups import lookups_file
 
 if TYPE_CHECKING:
     from beets.library import Library
@@ -25,19 +25,16 @@ VERSION = 2
 
 
 def known_artists(lib: Library, settings: Settings) -> Artists:
-    own = [load_reference(lib, path, read_file) for path in reference_paths(settings)]
+    own = [load_reference(lib, configured_path(name), read_file) for name in settings.references]
     if lookups_file(lib).exists():
-        own.append(load_reference(lib, lookups_file(lib), read_lookups))
+        own.append(load_reference(lib, lookups_file(lib), lambda path: Lookups(path).reference()))
     return Artists([*own, *(shipped_references() if settings.builtin else ())])
 
 
 def signature(lib: Library, settings: Settings) -> str:
     """Changes with the settings that verdicts depend on, and with any of the files."""
-    return repr((settings.signature, list(map(file_state, [*reference_paths(settings), lookups_file(lib)]))))
-
-
-def reference_paths(settings: Settings) -> list[Path]:
-    return list(map(configured_path, settings.references))
+    paths = [*map(configured_path, settings.references), lookups_file(lib)]
+    return repr((settings.signature, list(map(file_state, paths))))
 
 
 def file_state(path: Path) -> str:
@@ -60,9 +57,3 @@ def read_file(path: Path) -> Reference:
     from ..knowledge.references import read_reference
 
     return Reference(path.name, read_reference(path))
-
-
-def read_lookups(path: Path) -> Reference:
-    votes = Lookups(path).votes()
-    genres = {key: SEPARATOR.join(own) for key, own in votes.items() if own}
-    return Reference(MUSICBRAINZ, genres, {key: sum(own.values()) for key, own in votes.items()})
