@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import json
 import re
-from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from difflib import get_close_matches
-from functools import partial
-from typing import Any
+from typing import Any, cast
+
+import confuse
 
 from .errors import UserError
 from .papers.classifiers import NAMES as CLASSIFIERS
 from .tags import GENRES, MOOD
+
+METHODS = ("weighted", "paper")
+FEATURE_SETS = ("rich", "spectral", "timbral", "beat")
+FRAME_SIZES = (256, 512, 1024, 2048, 4096)
+UNFIT_FIELDS = ("id", "album_id", "path", "artpath", "mtime", "added", "lyrics")
+FIELD_ALIASES = {"genre": GENRES, "moods": MOOD}
+SECTIONS = ("paper", "audio")
+YES, NO = ("yes", "y", "true", "on", "1"), ("no", "n", "false", "off", "0")
 
 
 @dataclass(frozen=True)
@@ -50,67 +58,35 @@ class Settings:
     @property
     def signature(self) -> str:
         """The settings that verdicts depend on."""
-        sound = self.audio.features, self.audio.frame_size, self.audio.model is None
-        weighted = *sound, self.references, self.builtin
+        weighted = self.audio.features, self.audio.frame_size, self.audio.model is None, self.references, self.builtin
         own = self.paper if self.method == "paper" else weighted
         return repr((self.fields, self.expert_query, self.method, own))
 
 
-METHODS = ("weighted", "paper")
-FEATURE_SETS = ("rich", "spectral", "timbral", "beat")
-FRAME_SIZES = (256, 512, 1024, 2048, 4096)
-UNFIT_FIELDS = ("id", "album_id", "path", "artpath", "mtime", "added", "lyrics")
-FIELD_ALIASES = {"genre": GENRES, "moods": MOOD}
-SECTIONS = {"paper": PaperSettings, "audio": AudioSettings}
-Parser = Callable[[str, Any], Any]
-
-
 def parse_settings(*layers: Any) -> Settings:
     """Reads the `tagverify` sections of the configuration files, the overriding one first."""
-    paper: dict[str, Parser] = {
-        "min_support": partial(share, zero_allowed=False),
-        "min_confidence": share,
-        "max_length": rule_length,
-        "gray_range": score_range,
-    }
-    audio: dict[str, Parser] = {
-        "auto": switch,
-        "features": partial(choice, options=FEATURE_SETS),
-        "frame_size": frame_size,
-        "classifier": partial(choice, options=CLASSIFIERS),
-        "model": model_folder,
-    }
-    top: dict[str, Parser] = {
-        "auto": switch,
-        "fields": field_names,
-        "expert_query": query_text,
-        "method": partial(choice, options=METHODS),
-        "references": file_names,
-        "builtin": switch,
-        "tidy": switch,
-        "paper": partial(section, parsers=paper),
-        "audio": partial(section, parsers=audio),
-    }
-    parsed = [section("tagverify", values, top) for values in layers if values is not None]
-    sections = {name: kind(**ChainMap(*(layer.get(name, {}) for layer in parsed))) for name, kind in SECTIONS.items()}
-    return Settings(**ChainMap(sections, *parsed))
+    typed = [with_standard_keys("tagverify", layer, TEMPLATE) for layer in layers if layer is not None]
+    sources = [confuse.ConfigSource({"tagverify": layer}) for layer in (*typed, asdict(Settings()))]
+    found: Any = confuse.RootView(sources)["tagverify"].get(TEMPLATE)
+    return Settings(**found | {"paper": PaperSettings(**found["paper"]), "audio": AudioSettings(**found["audio"])})
 
 
-def section(name: str, values: Any, parsers: Mapping[str, Parser]) -> dict[str, Any]:
-    if not isinstance(values, Mapping):
-        raise wrong(name, values, f"a section with settings such as `{next(iter(parsers))}: ...`")
-    parsed = {}
-    for typed, value in values.items():
+def with_standard_keys(name: str, section: Any, template: Mapping[str, Any]) -> dict[str, Any]:
+    """Spells the keys as the template does, and drops the empty settings. confuse would ignore an unknown key."""
+    if not isinstance(section, Mapping):
+        raise wrong(name, section, f"a section with settings such as `{next(iter(template))}: ...`")
+    found = {}
+    for typed, value in section.items():
         key = re.sub(r"[\s-]+", "_", str(typed).strip().lower()).replace("grey", "gray")
-        if key not in parsers:
-            if homes := [home for home, kind in SECTIONS.items() if key in kind.__annotations__]:
+        if key not in template:
+            if homes := [home for home in SECTIONS if key in TEMPLATE[home]]:
                 raise UserError(f"{name}.{typed} belongs under {homes[0]}:")
-            if key in Settings.__annotations__:
+            if key in TEMPLATE:
                 raise UserError(f"{name}.{typed} belongs one level up, directly under tagverify:")
-            raise UserError(f"there is no setting {name}.{typed}; {nearest(key, parsers)}")
+            raise UserError(f"there is no setting {name}.{typed}; {nearest(key, template)}")
         if value is not None:
-            parsed[key] = parsers[key](f"{name}.{key}", value)
-    return parsed
+            found[key] = with_standard_keys(f"{name}.{key}", value, template[key]) if key in SECTIONS else value
+    return found
 
 
 def nearest(word: str, options: Collection[str], otherwise: str = "") -> str:
@@ -122,14 +98,8 @@ def wrong(name: str, value: Any, wanted: str) -> UserError:
     return UserError(f"{name} must be {wanted}, not {json.dumps(value, default=str, ensure_ascii=False)}")
 
 
-def switch(name: str, value: Any) -> bool:
-    word = str(value).strip().lower()
-    if word not in {"yes", "y", "true", "on", "1", "no", "n", "false", "off", "0"}:
-        raise wrong(name, value, "yes or no")
-    return word in {"yes", "y", "true", "on", "1"}
-
-
 def choice(name: str, value: Any, options: Collection[str]) -> str:
+    """Case and punctuation do not matter."""
     word = re.sub(r"[\W_]+", "", str(value).lower())
     for option in options:
         if option.replace("-", "") == word:
@@ -137,84 +107,108 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     raise UserError(f"{name} cannot be {value!r}; {nearest(word, options)}")
 
 
-def number(name: str, value: Any, wanted: str) -> float:
-    text = str(value).strip().replace("−", "-").replace(",", ".")
-    try:
-        return float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
-    except ValueError:
-        raise wrong(name, value, wanted) from None
+class Choice(confuse.Choice[str]):
+    def convert(self, value: Any, view: confuse.ConfigView) -> str:
+        return choice(view.name, value, cast(Collection[str], self.choices))
 
 
-def share(name: str, value: Any, zero_allowed: bool = True) -> float:
-    wanted = f"a share {'from 0' if zero_allowed else 'above 0 and up'} to 1, such as 0.05 or 5%"
-    found = number(name, value, wanted)
-    if not 0 <= found <= 1 or not (found or zero_allowed):
-        raise wrong(name, value, wanted)
-    return found
+class Setting(confuse.Template[Any]):
+    """confuse's own templates refuse `5%` and `'512'`, and take 2.5 for 2. `read` raises ValueError for a bad value."""
+
+    def __init__(self, wanted: str, read: Callable[[Any], Any], is_valid: Callable[[Any], bool] = lambda _: True):
+        self.wanted, self.read, self.is_valid = wanted, read, is_valid
+
+    def convert(self, value: Any, view: confuse.ConfigView) -> Any:
+        return self.parse(view.name, value)
+
+    def parse(self, name: str, value: Any) -> Any:
+        with suppress(ValueError):
+            if self.is_valid(found := self.read(value)):
+                return found
+        raise wrong(name, value, self.wanted)
 
 
 def whole(name: str, value: Any, wanted: str) -> int:
-    found = number(name, value, wanted)
-    if not found.is_integer():
-        raise wrong(name, value, wanted)
-    return int(found)
+    return int(Setting(wanted, integer).parse(name, value))
 
 
-def rule_length(name: str, value: Any) -> int:
-    wanted = "2 or more tags, or 0 for no limit"
-    length = whole(name, value, wanted)
-    if length < 0 or length == 1:
-        raise wrong(name, value, wanted)
-    return length
+def switch(value: Any) -> bool:
+    if (word := str(value).strip().lower()) not in YES + NO:
+        raise ValueError(value)
+    return word in YES
 
 
-def frame_size(name: str, value: Any) -> int:
-    wanted = f"one of {', '.join(map(str, FRAME_SIZES))}"
-    size = whole(name, value, wanted)
-    if size not in FRAME_SIZES:
-        raise wrong(name, value, wanted)
-    return size
+def number(value: Any) -> float:
+    typed = str(value).strip().replace("−", "-").replace(",", ".")
+    return float(f"{typed[:-1].strip()}e-2" if typed.endswith("%") else typed)
 
 
-def score_range(name: str, value: Any) -> tuple[int, int]:
-    wanted = "two whole numbers, the lower first, such as [-2, 0]"
+def integer(value: Any) -> int:
+    if not number(value).is_integer():
+        raise ValueError(value)
+    return int(number(value))
+
+
+def score_range(value: Any) -> tuple[int, int]:
     ends = value if isinstance(value, list | tuple) else re.split(r"\s*(?:\.\.|,|to|\s)\s*", str(value).strip("[]() "))
-    if len(ends) != 2:
-        raise wrong(name, value, wanted)
-    low, high = (whole(name, end, wanted) for end in ends)
+    low, high = map(integer, ends)
     if low > high:
-        raise wrong(name, value, wanted)
+        raise ValueError(value)
     return low, high
 
 
-def field_names(name: str, value: Any) -> tuple[str, ...]:
-    entries = value if isinstance(value, list | tuple) else [value]
-    names = [word for entry in entries for word in re.findall(r"[^\s,;$\[\]]+", str(entry).lower())]
-    if not names or not all(isinstance(entry, str) for entry in entries):
-        raise wrong(name, value, "one or more field names, such as [genres, mood]")
-    if unfit := [word for word in names if word in UNFIT_FIELDS or word.startswith("tagverify")]:
-        raise UserError(f"{name}: the plugin cannot judge {unfit[0]}, which holds no tags")
-    return tuple(dict.fromkeys(FIELD_ALIASES.get(word, word) for word in names))
-
-
-def file_names(name: str, value: Any) -> tuple[str, ...]:
-    entries = value if isinstance(value, list | tuple) else [value]
-    if not all(isinstance(entry, str) and "\0" not in entry for entry in entries):
-        raise wrong(name, value, "a list of files, such as [artists.csv]")
-    return tuple(dict.fromkeys(entry.strip() for entry in entries if entry.strip()))
-
-
-def model_folder(name: str, value: Any) -> str | None:
-    with suppress(UserError):
-        return "" if switch(name, value) else None
+def text(value: Any) -> str:
     if not isinstance(value, str) or "\0" in value:
-        raise wrong(name, value, "a folder, such as ~/musicnn, or no")
+        raise ValueError(value)
     return value.strip()
 
 
-def query_text(name: str, value: Any) -> str:
+def texts(value: Any) -> tuple[str, ...]:
+    """A list, or its one entry, without blanks and repeats."""
+    return tuple(dict.fromkeys(filter(None, map(text, value if isinstance(value, list | tuple) else [value]))))
+
+
+def field_names(value: Any) -> tuple[str, ...]:
+    names = re.findall(r"[^\s,;$\[\]]+", " ".join(texts(value)).lower())
+    if unfit := [name for name in names if name in UNFIT_FIELDS or name.startswith("tagverify")]:
+        raise UserError(f"tagverify.fields: the plugin cannot judge {unfit[0]}, which holds no tags")
+    return tuple(dict.fromkeys(FIELD_ALIASES.get(name, name) for name in names))
+
+
+def model_folder(value: Any) -> str | None:
+    with suppress(ValueError):
+        return "" if switch(value) else None
+    return text(value)
+
+
+def query_text(value: Any) -> str:
     if isinstance(value, list) and all(isinstance(part, str) for part in value):
         return " ".join('"{}"'.format(part.replace("\\", "\\\\").replace('"', '\\"')) for part in value)
-    if not isinstance(value, str):
-        raise wrong(name, value, "a query in quotes, such as 'rating:5'")
-    return value.strip()
+    return text(value)
+
+
+SWITCH = Setting("yes or no", switch)
+FRAME_SIZE = Setting(f"one of {', '.join(map(str, FRAME_SIZES))}", integer, lambda size: size in FRAME_SIZES)
+frame_size = FRAME_SIZE.parse
+TEMPLATE: dict[str, Any] = {
+    "auto": SWITCH,
+    "fields": Setting("one or more field names, such as [genres, mood]", field_names, bool),
+    "expert_query": Setting("a query in quotes, such as 'rating:5'", query_text),
+    "method": Choice(METHODS),
+    "references": Setting("a list of files, such as [artists.csv]", texts),
+    "builtin": SWITCH,
+    "tidy": SWITCH,
+    "paper": {
+        "min_support": Setting("a share above 0 and up to 1, such as 0.05 or 5%", number, lambda x: 0 < x <= 1),
+        "min_confidence": Setting("a share from 0 to 1, such as 0.05 or 5%", number, lambda x: 0 <= x <= 1),
+        "max_length": Setting("2 or more tags, or 0 for no limit", integer, lambda n: n == 0 or n >= 2),
+        "gray_range": Setting("two whole numbers, the lower first, such as [-2, 0]", score_range),
+    },
+    "audio": {
+        "auto": SWITCH,
+        "features": Choice(FEATURE_SETS),
+        "frame_size": FRAME_SIZE,
+        "classifier": Choice(CLASSIFIERS),
+        "model": Setting("a folder, such as ~/musicnn, or no", model_folder),
+    },
+}
