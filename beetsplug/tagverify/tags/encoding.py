@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Ints, Mask, Ragged, offsets
+from ..arrays import Ints, Mask, Ragged
 from ..catalog import Catalog, Column
 from ..text import fold
 from . import GENRES
@@ -40,41 +40,32 @@ class FieldTags:
         """The tags of each track, ascending."""
         return self.lists.take(self.codes)
 
-    def matrix(self) -> csr_array:
-        """Tracks by tags, true where the track holds the tag."""
-        return self.tracks.matrix(len(self.keys))
-
 
 def encode(catalog: Catalog, field: str) -> FieldTags:
     return encode_column(catalog.tags[field], field, catalog.expert)
 
 
 def encode_column(column: Column, field: str, expert: Mask) -> FieldTags:
+    # A stored list holds values, a value holds spellings, and a spelling is that of one tag.
     values: dict[str, int] = {}
-    stored = Ragged.of([[values.setdefault(value, len(values)) for value in held] for held in column.lists])
+    list_values = Ragged.of([[values.setdefault(value, len(values)) for value in held] for held in column.lists])
     spellings: dict[str, int] = {}
-    meanings = Ragged.of(
-        [
-            [spellings.setdefault(name, len(spellings)) for name in split_value(value, field == GENRES) if fold(name)]
-            for value in values
-        ]
-    )
-    entries, places = meanings.spread(stored.indices)
-    lists, spelled = stored.rows[entries], meanings.indices[places]
+    names = (filter(fold, split_value(value, field == GENRES)) for value in values)
+    value_spellings = Ragged.of([[spellings.setdefault(name, len(spellings)) for name in own] for own in names])
+    entries, places = value_spellings.spread(list_values.indices)
+    lists, spelled = list_values.rows[entries], value_spellings.indices[places]
 
     def uses(codes: Ints) -> list[float]:
-        tracks = np.bincount(codes, minlength=len(stored))
+        tracks = np.bincount(codes, minlength=len(column.lists))
         return list(np.bincount(spelled, tracks[lists], len(spellings)).tolist())
 
-    ranked = sorted(
-        zip(uses(column.codes[expert]), uses(column.codes), spellings, strict=True),
-        key=lambda row: (-row[0], -row[1], row[2]),
-    )
+    counts = zip(uses(column.codes[expert]), uses(column.codes), spellings, strict=True)
+    ranked = sorted((-by_experts, -by_all, name) for by_experts, by_all, name in counts)
     shown = {fold(name): name for *_, name in reversed(ranked)}
     keys = sorted(shown)
     numbers = {key: number for number, key in enumerate(keys)}
     tags = np.array([numbers[fold(name)] for name in spellings], np.int64)[spelled]
-    return FieldTags(keys, [shown[key] for key in keys], Ragged.of_sets(lists, tags, len(stored)), column.codes)
+    return FieldTags(keys, [shown[key] for key in keys], Ragged.of_sets(lists, tags, len(column.lists)), column.codes)
 
 
 @dataclass(frozen=True)
@@ -102,26 +93,22 @@ class Tokens:
         return [name for tags in self.tags.values() for name in tags.names]
 
     @cached_property
-    def starts(self) -> Ints:
-        """Field number `f` has the tokens from `starts[f]` up to `starts[f + 1]`."""
-        return offsets(np.array([len(tags.keys) for tags in self.tags.values()], np.int64))
-
-    @cached_property
     def field(self) -> Ints:
         """Each token's field number."""
-        return np.repeat(np.arange(len(self.tags)), np.diff(self.starts))
+        return np.repeat(np.arange(len(self.tags)), [len(tags.keys) for tags in self.tags.values()])
 
-    def places_in(self, keys: Sequence[Token] | Mapping[Token, int]) -> Ints:
+    def places_in(self, keys: Sequence[Token]) -> Ints:
         """Each token's place in another numbering, or -1."""
-        places = keys if isinstance(keys, Mapping) else {key: place for place, key in enumerate(keys)}
+        places = {key: place for place, key in enumerate(keys)}
         return np.array([places.get(key, -1) for key in self.keys], np.int64)
 
     def held(self, codes: Sequence[Ints]) -> Ragged:
         """The tokens, ascending, of rows that are given by a list code in each field."""
         lists = [tags.lists.take(rows) for tags, rows in zip(self.tags.values(), codes, strict=True)]
+        starts = np.searchsorted(self.field, range(len(lists)))
         return Ragged.grouped(
             np.concatenate([held.rows for held in lists]),
-            np.concatenate([held.indices + start for held, start in zip(lists, self.starts, strict=False)]),
+            np.concatenate([held.indices + start for held, start in zip(lists, starts, strict=True)]),
             len(codes[0]),
         )
 

@@ -63,18 +63,30 @@ def junk_reason(value: str, genre: bool) -> str | None:
     text = unicodedata.normalize("NFC", value).strip()
     if not text or (genre and fold(text) in known_genres().names):
         return None
-    words = [word for word in map(fold, _WORD.findall(text)) if word]
     if _EMAIL.search(text):
         return "an e-mail address"
     if _LINK.search(text) or (genre and _DOMAIN.search(text)):
         return "a web address"
     if _GARBLED.search(text) or repaired(text):
         return "garbled text"
-    if _is_placeholder(text, words, genre):
+    if _is_placeholder(text, genre):
         return "a placeholder"
     if _CREDIT.search(text):
         return "a ripper's credit"
-    return _genre_junk(text, words) if genre else None
+    if not genre:
+        return None
+    for pattern, reason in _NUMBERS if any(map(str.isdigit, text)) else ():
+        if pattern.fullmatch(text):
+            return reason
+    if fold(text) in word_lists()["sources"]:
+        return "the name of a shop or a program"
+    if _describes_file(text):
+        return "a file format or bitrate"
+    if _is_catalogue_number(text):
+        return "a catalogue number"
+    if _is_made_of(text, "opinions", padding="praised") or _NOTE.search(" ".join(_WORD.findall(text.casefold()))):
+        return "a personal note, not a genre"
+    return None
 
 
 def repaired(text: str) -> str:
@@ -93,51 +105,33 @@ def repaired(text: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def non_genre_reason(value: str) -> str | None:
-    """What `value` tells instead of a genre, such as "a place". Unlike junk, an owner may have meant it."""
+    """What `value` names instead of a genre, such as "a place". Unlike junk, an owner may have meant it."""
     lists, key = word_lists(), fold(value)
-    said = [word for word in map(fold, _WORD.findall(value)) if word]
     if known_genres().names.get(key) in known_genres().by_name:
         return None
     kinds = {
         "a place": key in lists["places"],
         "a nationality or language": key in lists["nationalities"],
         "a record label": key in lists["labels"] or _LABEL.search(value),
-        "a kind of performer": _made_of(said, ("performers",), "filler"),
-        "a kind of release": _made_of(said, ("releases",), "filler"),
-        "a remark": _made_of(said, ("remarks",), "filler"),
+        "a kind of performer": _is_made_of(value, "performers"),
+        "a kind of release": _is_made_of(value, "releases"),
+        "a remark": _is_made_of(value, "remarks"),
     }
     return next((kind for kind, holds in kinds.items() if holds), None)
 
 
-def _is_placeholder(text: str, words: list[str], genre: bool) -> bool:
-    lists = word_lists()
-    if not words:
-        return text.isascii() or not any(unicodedata.category(char)[0] in "LNS" for char in text)
+def _is_placeholder(text: str, genre: bool) -> bool:
+    if not _WORD.search(text):
+        return True  # it has only ASCII punctuation
     if not genre:
-        return text.casefold() == "n/a" or _made_of(words, ("absent",), "filler")
-    return fold(text) in lists["default_genres"] or _made_of(words, ("absent", "absent_genre"), "filler")
+        return text.casefold() == "n/a" or _is_made_of(text, "absent")
+    return fold(text) in word_lists()["default_genres"] or _is_made_of(text, "absent", "absent_genre")
 
 
-def _genre_junk(text: str, words: list[str]) -> str | None:
-    if any(char.isdigit() for char in text):
-        for pattern, reason in _NUMBERS:
-            if pattern.fullmatch(text):
-                return reason
-    if fold(text) in word_lists()["sources"]:
-        return "the name of a shop or a program"
-    if _describes_file(text):
-        return "a file format or bitrate"
-    if _is_catalogue_number(text):
-        return "a catalogue number"
-    if _made_of(words, ("opinions",), "praised") or _NOTE.search(" ".join(_WORD.findall(text.casefold()))):
-        return "a personal note, not a genre"
-    return None
-
-
-def _made_of(words: list[str], telling: tuple[str, ...], padding: str) -> bool:
-    """Whether some words are in the `telling` lists, and the rest are numbers or in `padding`."""
-    lists = word_lists()
-    rest = [word for word in words if not any(word in lists[name] for name in telling)]
+def _is_made_of(text: str, *names: str, padding: str = "filler") -> bool:
+    """Whether some words are in the word lists of these names, and the rest are numbers or in the list `padding`."""
+    lists, words = word_lists(), list(map(fold, _WORD.findall(text)))
+    rest = [word for word in words if not any(word in lists[name] for name in names)]
     return len(rest) < len(words) and all(word in lists[padding] or word.isdigit() for word in rest)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,11 +18,11 @@ from . import GENRES
 from .junk import junk_reason, repaired
 from .values import (
     ID3_GENRES,
-    LONGEST_CUT,
     Renames,
     Values,
     bare_code_name,
     compound_parts,
+    cut_runs,
     distinct,
     has_doubtful_code,
     identity,
@@ -33,6 +33,7 @@ from .values import (
 REPEATS = "repeated or blank values"
 SPELLING, GARBLED, CUT, CODE = "spelling", "garbled text", "cut in pieces", "perhaps an ID3 code"
 ONE_TAG, SEVERAL_TAGS = "perhaps one tag", "perhaps several tags"
+SPELLING_KINDS = (SPELLING, REPEATS, GARBLED, CUT, CODE, SEVERAL_TAGS)
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,7 @@ class Group:
     sure: bool
     """No reasonable owner would object, so it may be applied unasked."""
     choices: Values = ()
-    """Names that would also do for the target, the best first."""
-
-    @property
-    def target(self) -> str:
-        """The one tag that all the values become, if they do."""
-        replacements = set(self.renames.values())
-        [new, *more] = replacements.pop()
-        return "" if replacements or more or self.kind == REPEATS else new
+    """Other names that the values could get, the best first."""
 
 
 class Spellings:
@@ -63,43 +57,35 @@ class Spellings:
         self, field: str, column: Column, expert: Mask, scope: Mask, is_chosen: Callable[[str], bool] = lambda _: False
     ) -> None:
         """`is_chosen` tells the spellings that the user has preferred before. They outrank the standard ones."""
-        self.field = field
-        self.genre = field == GENRES
-        self._lists = column.lists
+        self.field, self.genre = field, field == GENRES
         inside = np.flatnonzero(scope)
         self._rows = Ragged.grouped(column.codes[inside], inside, len(column.lists))
-        self._codes: dict[str, list[int]] = defaultdict(list)
-        for code in np.flatnonzero(self._rows.sizes).tolist():
-            for value in set(column.lists[code]):
-                self._codes[value].append(code)
+        self._lists = {code: column.lists[code] for code in np.flatnonzero(self._rows.sizes).tolist()}
+        self.values: dict[str, list[int]] = {}
+        """The stored values within the scope, each with the codes of the lists that hold it."""
+        for code, values in self._lists.items():
+            for value in set(values):
+                self.values.setdefault(value, []).append(code)
 
         self._names = {
             value: tuple(map(tidied, split_value(value, self.genre)))
             for value in {value for values in column.lists for value in values}
         }
-        self._uses, self._expert_uses = (self._count(codes) for codes in (column.codes, column.codes[expert]))
-        self._chosen = set(filter(is_chosen, self._uses))
-        self._standard = {name for name in self._uses if self.genre and is_standard(name)}
+        self.uses, self.expert_uses = self._count(column, column.codes), self._count(column, column.codes[expert])
+        """How many tracks of the library, and how many expert ones, have a tag in just this spelling."""
+        self._chosen = set(filter(is_chosen, self.uses))
+        self._standard = {name for name in self.uses if self.genre and is_standard(name)}
         cased = set(filter(has_standard_case, self._standard))
-        is_usual = 2 * sum(self._uses[name] for name in cased) > sum(self._uses[name] for name in self._standard)
+        is_usual = 2 * sum(self.uses[name] for name in cased) > sum(self.uses[name] for name in self._standard)
         self._cased = cased if is_usual else set()
         """The names in the standard case, if the library mostly uses that."""
-        self._variants: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for name in sorted(self._uses, key=lambda name: self.rank([name])):
-            self._variants[identity(name)].append(name)
-        self._likeliest: dict[str, str] = {}
-        for names in sorted(self._variants.values(), key=self.rank):
-            self._likeliest.setdefault(fold(names[0]), names[0])
-
-    @property
-    def values(self) -> Collection[str]:
-        """The stored values within the scope."""
-        return self._codes.keys()
-
-    @property
-    def variants(self) -> Collection[list[str]]:
-        """The library's spellings of each tag, the best first. Of `Jazz Funk` and `Jazz+Funk`, only the better."""
-        return [self._variants[identity(name)] for name in self._likeliest.values()]
+        self._by_identity: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for name in sorted(self.uses, key=lambda name: self.rank([name])):
+            self._by_identity[identity(name)].append(name)
+        self.variants: dict[str, list[str]] = {}
+        """By folded key, a tag's spellings, the best first. Of `Jazz Funk` and `Jazz+Funk`, only the better one's."""
+        for names in sorted(self._by_identity.values(), key=self.rank):
+            self.variants.setdefault(fold(names[0]), names)
 
     def names(self, value: str) -> Values:
         """The tags in a stored value."""
@@ -107,18 +93,11 @@ class Spellings:
 
     def usual(self, name: str) -> str:
         """The experts' commonest spelling of a tag, else the standard one if the library has it, else its commonest."""
-        return self._variants.get(identity(name), [name])[0]
-
-    def uses(self, name: str) -> int:
-        """How many tracks of the library have the tag in just this spelling."""
-        return self._uses[name]
-
-    def is_on_expert(self, name: str) -> bool:
-        return self._expert_uses[name] > 0
+        return self._by_identity.get(identity(name), [name])[0]
 
     def rank(self, names: Sequence[str]) -> tuple[int, bool, bool, bool, int, str]:
         """Sorts the spellings of one tag, or lists of them, the best first."""
-        by_experts, by_all = (sum(uses[name] for name in names) for uses in (self._expert_uses, self._uses))
+        by_experts, by_all = (sum(uses[name] for name in names) for uses in (self.expert_uses, self.uses))
         chosen, standard, cased = (own.isdisjoint(names) for own in (self._chosen, self._standard, self._cased))
         return -by_experts, chosen, standard, cased, -by_all, names[0]
 
@@ -126,23 +105,26 @@ class Spellings:
         """The tracks within the scope that hold any of these values, or runs of values."""
         codes: set[int] = set()
         for run in runs:
-            with_rarest = min((self._codes.get(value, ()) for value in run), key=len)
+            with_rarest = min((self.values.get(value, ()) for value in run), key=len)
             codes.update(code for code in with_rarest if _holds(self._lists[code], run))
         return np.sort(self._rows.take(np.array(sorted(codes), np.int64)).indices)
 
     def groups(self) -> list[Group]:
         found: dict[tuple[bool, str, Values], dict[Values, Values]] = defaultdict(dict)
-        for value in sorted(self._codes):
+        for value in sorted(self.values):
             for sure, kind, stored, new in self._mends(value):
                 found[sure, kind, new] |= {(old,): new for old in stored if (old,) != new}
-        for pieces in sorted({run for values in self._held_lists() for run in _cut_runs(values)}):
+        for pieces in sorted({run for values in self._lists.values() for run in cut_runs(values)}):
             whole = (self.usual(", ".join(piece.strip() for piece in pieces)),)
             found[False, CUT, whole][pieces] = whole
-        found[True, REPEATS, ()] = {old: distinct(old) for old in self._held_lists() if () != distinct(old) != old}
+        found[True, REPEATS, ()] = {old: new for old in self._lists.values() if (new := distinct(old)) and new != old}
         groups = []
         for (sure, kind, new), renames in found.items():
-            spelled = self._variants.get(identity(new[0]), []) if kind in (SPELLING, ONE_TAG) and len(new) == 1 else []
-            groups += [Group(self.field, kind, renames, sure, tuple(spelled))] if renames else []
+            spelled = (
+                self._by_identity.get(identity(new[0]), []) if kind in (SPELLING, ONE_TAG) and len(new) == 1 else []
+            )
+            if renames:
+                groups.append(Group(self.field, kind, renames, sure, tuple(spelled)))
         return groups
 
     def _mends(self, value: str) -> Iterator[tuple[bool, str, Values, Values]]:
@@ -161,7 +143,7 @@ class Spellings:
         yield True, SPELLING, (value,), surely
         if len(surely) == 1:
             [name] = surely
-            likely = self._likeliest[fold(name)]
+            likely = self.variants[fold(name)][0]
             if likely == name:
                 likely = self._other_number(name) or name
             parts = self._separate_parts(name)
@@ -187,15 +169,11 @@ class Spellings:
     def _other_number(self, name: str) -> str | None:
         """The singular or plural of `name`, if the library prefers it."""
         key, signs = identity(name)
-        stems = [key[:-1], key[:-3] + "y"] if key.endswith("ies") else [key[:-1]] if key.endswith("s") else []
-        keys = [*stems, key + "s", *([key[:-1] + "ies"] if key.endswith("y") else [])]
-        pairs = [sorted((key, other), key=len) for other in keys]
-        found = [
-            self._variants[other, signs]
-            for other, (singular, _) in zip(keys, pairs, strict=True)
-            if (other, signs) in self._variants and len(singular) > 2 and singular[-1].isalpha() and singular[-1] != "s"
-        ]
-        best = min([self._variants[key, signs], *found], key=self.rank)
+        singulars = [key[:-1]] * key.endswith("s") + [key[:-3] + "y"] * key.endswith("ies")
+        plurals = [key + "s"] + [key[:-1] + "ies"] * key.endswith("y")
+        others = [*filter(_has_plural, singulars), *(plurals if _has_plural(key) else ())]
+        found = [self._by_identity[other, signs] for other in others if (other, signs) in self._by_identity]
+        best = min([self._by_identity[key, signs], *found], key=self.rank)
         return best[0] if best in found else None
 
     def _separate_parts(self, name: str) -> Values:
@@ -208,24 +186,21 @@ class Spellings:
         for part in parts:
             if fold(part) in word_lists()["adjectives"] and fold(f"{part} {noun}") in genres:  # as in Garage/Hard Rock
                 part = f"{part} {noun}".strip()
-            if junk_reason(part, self.genre) or not (identity(part) in self._variants or fold(part) in genres):
+            if junk_reason(part, self.genre) or not (identity(part) in self._by_identity or fold(part) in genres):
                 return ()
-            found.append(self._sure_spelling(part) if identity(part) in self._variants else standard_spelling(part))
+            found.append(self._sure_spelling(part) if identity(part) in self._by_identity else standard_spelling(part))
         return distinct(found)
 
-    def _held_lists(self) -> list[Values]:
-        return [self._lists[code] for code in np.flatnonzero(self._rows.sizes).tolist()]
-
-    def _count(self, codes: Ints) -> Counter[str]:
+    def _count(self, column: Column, codes: Ints) -> Counter[str]:
         uses: Counter[str] = Counter()
         for code, tracks in zip(*(array.tolist() for array in np.unique(codes, return_counts=True)), strict=True):
-            for name in {name for value in self._lists[code] for name in self._names[value]}:
+            for name in {name for value in column.lists[code] for name in self._names[value]}:
                 uses[name] += tracks
         return uses
 
 
 def standard_spelling(name: str) -> str:
-    """Of a known genre's own name. Any other name stays."""
+    """If `name` is a known genre's own name, its standard spelling. A synonym or an unknown name stays as it is."""
     known = known_genres().names.get(fold(name), "")
     return known if fold(known) == fold(name) else name
 
@@ -242,19 +217,13 @@ def has_standard_case(name: str) -> bool:
 
 
 def label(old: Values, new: Values) -> str:
-    """A change as text, by which a refusal of it is remembered."""
+    """A change as text. A change that the user declines is stored under it."""
     return f"{'; '.join(old)} -> {'; '.join(new)}"
+
+
+def _has_plural(key: str) -> bool:
+    return len(key) > 2 and key[-1].isalpha() and key[-1] != "s"
 
 
 def _holds(values: Values, run: Values) -> bool:
     return len(run) == 1 or any(values[start : start + len(run)] == run for start in range(len(values)))
-
-
-def _cut_runs(values: Values) -> Iterator[Values]:
-    """What is left of `Folk, World, & Country` or `Rock (Hard, Soft)` after a cut at each comma."""
-    for end, value in enumerate(values[1:], 2):
-        if value.lstrip().lower().startswith(("& ", "and ")):
-            yield values[max(0, end - 3) : end]
-        elif ")" in value and "(" not in value:
-            opened = [i for i in range(max(0, end - LONGEST_CUT), end) if values[i].count("(") > values[i].count(")")]
-            yield from (values[start:end] for start in opened[-1:])

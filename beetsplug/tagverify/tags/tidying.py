@@ -1,4 +1,4 @@
-"""Says each tag one way: by earlier merges, spellings, synonyms, translations, and lastgenre's settings."""
+"""Offers one name for each tag: by earlier merges, spellings, synonyms, translations, and lastgenre's settings."""
 
 from __future__ import annotations
 
@@ -14,24 +14,12 @@ from ..errors import UserError
 from ..knowledge.genres import known_genres
 from ..text import fold
 from .junk import junk_reason
-from .spellings import (
-    CODE,
-    CUT,
-    GARBLED,
-    ONE_TAG,
-    REPEATS,
-    SEVERAL_TAGS,
-    SPELLING,
-    Group,
-    Spellings,
-    label,
-    standard_spelling,
-)
+from .spellings import ONE_TAG, REPEATS, SPELLING_KINDS, Group, Spellings, label, standard_spelling
 from .values import Merges, Values, distinct
 
 MERGED, SYNONYM, ALIAS, UNLISTED = "merged before", "synonym", "lastgenre's alias", "not on lastgenre's whitelist"
-KINDS = (MERGED, SPELLING, REPEATS, GARBLED, CUT, CODE, SEVERAL_TAGS, ALIAS, ONE_TAG, SYNONYM, UNLISTED)
-"""In this order, no change gives work to an earlier kind."""
+KINDS = (MERGED, *SPELLING_KINDS, ALIAS, ONE_TAG, SYNONYM, UNLISTED)
+"""If changes are applied in this order, none calls for one of an earlier kind."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +79,7 @@ class Tidying:
         return sorted(found, key=lambda group: (KINDS.index(group.kind), -len(self.spellings.rows(group.renames))))
 
     def preferred(self, tags: Values) -> Values:
-        """Tags to propose, as this library says them. One that the whitelist has no name for is left out."""
+        """Tags to propose, as this library names them. One that the whitelist has no name for is left out."""
         names = map(self.spellings.usual, self.merges.merged(tags))
         return distinct(self._listed(self._aliased(name)) for name in names)
 
@@ -108,12 +96,12 @@ class Tidying:
         """
         genres, spellings = known_genres(), self.spellings
         by_genre: dict[str, list[list[str]]] = defaultdict(list)
-        for variants in spellings.variants if spellings.genre else ():
+        for variants in spellings.variants.values() if spellings.genre else ():
             if genre := genres.named(variants[0]):
                 by_genre[genre].append(variants)
         names = [name for own in by_genre.values() for variants in own for name in variants]
-        translated = sum(spellings.uses(name) for name in names if fold(name) in genres.translated)
-        in_english = 2 * translated < sum(map(spellings.uses, names))
+        translated = sum(spellings.uses[name] for name in names if fold(name) in genres.translated)
+        in_english = 2 * translated < sum(spellings.uses[name] for name in names)
 
         def is_foreign(name: str) -> bool:
             return fold(name).startswith("general") or (in_english and fold(name) in genres.translated)
@@ -135,7 +123,7 @@ class Tidying:
         for old in [*((value,) for value in self.spellings.values), *cut] if self.merges.renames else ():
             if (new := self.merges.merged(old)) != old:
                 # An expert may have been given the old tag on purpose since.
-                found[new, not any(map(self.spellings.is_on_expert, old))][old] = new
+                found[new, not any(self.spellings.expert_uses[value] for value in old)][old] = new
         return (Group(self.field, MERGED, renames, sure) for (_, sure), renames in found.items())
 
     def _other_names(self) -> Iterator[Group]:

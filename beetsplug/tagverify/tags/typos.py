@@ -1,9 +1,9 @@
-"""Likely slips of the keyboard, told apart from rare tags and near neighbours."""
+"""Likely typos, told apart from rare tags and from genres with similar names."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 
@@ -15,29 +15,28 @@ from ..text import fold
 from .values import ID3_GENRES
 
 _ID3_KEYS = {fold(name): name for name in ID3_GENRES if name != "Other"}
-_LONGEST = 40  # beyond this a value is a sentence
+_LONGEST_KEY = 40  # beyond this a value is a sentence
 _FEW_ALBUMS = 3
 _ENDINGS = "aeiosy"  # Latino, Jazzy and Electronica are words of their own
-_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
-_NEIGHBOURS = {frozenset(row[i : i + 2]) for row in _ROWS for i in range(len(row) - 1)}
+_KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_ADJACENT = {frozenset(row[i : i + 2]) for row in _KEYBOARD for i in range(len(row) - 1)}
 _SOUNDS = str.maketrans("eiouykz", "aaaaacs", "h")
 
 
 class Typos:
-    """Finds slips among folded keys. `albums` counts the albums that hold each key."""
-
     def __init__(self, albums: Mapping[str, int], genre: bool) -> None:
+        """`albums` counts the albums that hold each folded key."""
         self.albums, self.genre, self.listed = albums, genre, listed_genres() if genre else {}
         self.unindexed: dict[int, list[str]] = defaultdict(list)
-        """By length, the keys that may be meant. Each length is indexed when a suspect first needs it."""
+        """By length, the keys that may be meant. Each length is indexed when it is first needed."""
         self.by_form: dict[str, list[str]] = defaultdict(list)
         common = (key for key, count in albums.items() if count >= _FEW_ALBUMS)
-        for target in filter(_is_spelled, {*self.listed, *common}):
+        for target in filter(_is_checked, {*self.listed, *common}):
             self.unindexed[len(target)].append(target)
 
     def meant(self, key: str) -> str:
-        """The key that was meant, or nothing. It is in `albums` or `listed_genres()`, and is never itself a slip."""
-        if not _is_spelled(key) or (self.genre and key in known_genres().names):
+        """The key that was meant, or nothing. It is in `albums` or `listed_genres()`, and is never itself a typo."""
+        if not _is_checked(key) or (self.genre and key in known_genres().names):
             return ""
         target = self.likeliest(key)
         return "" if target and target not in self.listed and self.likeliest(target) else target
@@ -48,12 +47,15 @@ class Typos:
                 for form in _forms(target):
                     self.by_form[form].append(target)
         albums, near = self.albums, {target for form in _forms(key) for target in self.by_form.get(form, ())} - {key}
-        likely = [
-            target
-            for target in near
-            if _is_outnumbered(albums.get(key, 1), albums.get(target, 0), target in self.listed)
-            and _is_slip(key, target, familiar=self.genre and (target in albums or target in _ID3_KEYS))
-        ]
+        count = albums.get(key, 1)
+        likely = []
+        for target in near:
+            if target in self.listed:
+                is_rarer = count <= max(_FEW_ALBUMS, albums.get(target, 0))
+            else:
+                is_rarer = count <= _FEW_ALBUMS and 3 * count <= albums[target]
+            if is_rarer and _is_typo(key, target, familiar=self.genre and (target in albums or target in _ID3_KEYS)):
+                likely.append(target)
         if not likely or (self.genre and _is_made_of_genre_words(key)):
             return ""
         return min(likely, key=lambda target: (-albums.get(target, 0), target))
@@ -61,12 +63,12 @@ class Typos:
 
 @cache
 def listed_genres() -> dict[str, str]:
-    """What a slip may have meant: the genres in the tree and those of ID3, by folded key."""
+    """What a typo may have meant: the genres in the tree and those of ID3, by folded key."""
     return _ID3_KEYS | {fold(name): name for name in known_genres().by_name}
 
 
-def _is_spelled(key: str) -> bool:
-    return 3 <= len(key) <= _LONGEST and key.isascii()
+def _is_checked(key: str) -> bool:
+    return 3 <= len(key) <= _LONGEST_KEY and key.isascii()
 
 
 def _forms(key: str) -> Iterator[str]:
@@ -77,14 +79,8 @@ def _forms(key: str) -> Iterator[str]:
         yield "~" + re.sub(r"(.)\1+", r"\1", key.translate(_SOUNDS))
 
 
-def _is_outnumbered(count: int, target_count: int, target_listed: bool) -> bool:
-    if target_listed:
-        return count <= max(_FEW_ALBUMS, target_count)
-    return count <= _FEW_ALBUMS and target_count >= 3 * count
-
-
-def _is_slip(key: str, target: str, familiar: bool) -> bool:
-    """The shorter the word, the fewer edits are slips. A well-known genre allows a few more."""
+def _is_typo(key: str, target: str, familiar: bool) -> bool:
+    """The shorter the word, the fewer edits are typos. A well-known genre allows a few more."""
     start = _shared_start(key, target)
     end = _shared_start(key[start:][::-1], target[start:][::-1])
     typed, meant = key[start : len(key) - end], target[start : len(target) - end]
@@ -97,13 +93,13 @@ def _is_slip(key: str, target: str, familiar: bool) -> bool:
         return length >= 5 and len(target) >= 4
     if not start:  # Trap and Rap, K-Pop and J-Pop
         return not typed and len(meant) == 1 and length >= 11
-    if not end and typed and typed[-1] in _ENDINGS and frozenset(typed + meant) not in _NEIGHBOURS:
+    if not end and typed and typed[-1] in _ENDINGS and frozenset(typed + meant) not in _ADJACENT:
         return False
     if len(typed + meant) == 1:
         return length >= 7 and not (not end and "s" in (typed, meant))
     if len(typed) == len(meant) == 1:
         pair = frozenset(typed + meant)
-        return pair != frozenset("ck") and length >= (7 if pair in _NEIGHBOURS or pair < set("aeiou") else 8)
+        return pair != frozenset("ck") and length >= (7 if pair in _ADJACENT or pair < set("aeiou") else 8)
     return length >= 10 and end > 0 and damerau_levenshtein_distance(key, target) == 2
 
 
@@ -113,7 +109,7 @@ def _shared_start(one: str, other: str) -> int:
 
 
 def _is_made_of_genre_words(key: str) -> bool:
-    """Punk Metal is no slip for Funk Metal, nor Dark Trap for Dark Rap."""
+    """Punk Metal is no typo for Funk Metal, nor Dark Trap for Dark Rap."""
     words = _genre_words()
     starts = [0]
     for end in range(2, len(key) + 1):
@@ -125,9 +121,6 @@ def _is_made_of_genre_words(key: str) -> bool:
 @cache
 def _genre_words() -> frozenset[str]:
     """The words of all listed genres. Very short ones count only if several genres have them."""
-    seen: dict[str, int] = defaultdict(int)
-    for name in listed_genres().values():
-        for word in re.split(r"[\s/-]+", name):
-            seen[fold(word)] += 1
+    seen = Counter(fold(word) for name in listed_genres().values() for word in re.split(r"[\s/-]+", name))
     shared = {word for word, count in seen.items() if len(word) >= (3 if count > 2 else 4)}
     return frozenset(shared | word_lists()["genre_words"])

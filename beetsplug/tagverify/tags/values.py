@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
 from mutagen.id3 import TCON
 
@@ -27,6 +27,7 @@ Values = tuple[str, ...]
 Renames = Mapping[Values, Values]
 """A stored value, or the pieces of one that was cut, to the values that take its place."""
 LONGEST_CUT = 4
+"""The most pieces of a cut value that are joined again."""
 # What only joins words. At the start of a tag, it may be there to sort it.
 _JOINING = re.compile(r"(?<=.)[-‐‑–—_.'’`´&＆・]|\s")
 
@@ -78,13 +79,23 @@ def _resolve_codes(piece: str) -> list[str]:
     if not text:
         return names
     # Taggers put Other or 255 before a genre that the table lacks, and repeat one that it has.
-    telling = [name for name in names if name not in ("Other", "(255)") and fold(name) != fold(text)]
-    return [*telling, *_resolve_codes(text)]
+    kept = [name for name in names if name not in ("Other", "(255)") and fold(name) != fold(text)]
+    return [*kept, *_resolve_codes(text)]
 
 
 def keys_of(values: Sequence[str], field: str) -> set[str]:
     """The folded tags that a list of stored values stands for."""
     return {fold(name) for value in values for name in split_value(value, field == GENRES)} - {""}
+
+
+def cut_runs(values: Values) -> Iterator[Values]:
+    """What is left of `Folk, World, & Country` or `Rock (Hard, Soft)` after a cut at each comma."""
+    for end, value in enumerate(values[1:], 2):
+        if value.lstrip().lower().startswith(("& ", "and ")):
+            yield values[max(0, end - 3) : end]
+        elif ")" in value and "(" not in value:
+            opened = [i for i in range(max(0, end - LONGEST_CUT), end) if values[i].count("(") > values[i].count(")")]
+            yield from (values[start:end] for start in opened[-1:])
 
 
 def respelled(values: Sequence[str], renames: Renames) -> Values:

@@ -71,7 +71,7 @@ def tree_of(
 
 
 def _path(tidying: Tidying, value: str, offer: Values) -> Values:
-    """The library's names for the genres above a value, from the root down. A duplicate stands below its twin."""
+    """The library's names for the genres above a value, from the root down. A duplicate stands below its offer."""
     genres = known_genres()
     first = (offer or tidying.spellings.names(value) or ("",))[0]
     names = []
