@@ -8,7 +8,7 @@ JUNK = {
     "a web address": "http://x.example/a|WWW.EXAMPLE.ORG|tunes.example.de|[example.net]|at example.co.uk",
     "an e-mail address": "someone@example.org",
     "a placeholder": "Unknown|<unknown>|No Genre|n/a|Misc.|Default|?|-|Genre 1|Unbekanntes Genre|Sin género"
-    "|Другое|その他|未知流派|People & Blogs|General Unclassifiable|(null)|Not Set",
+    "|Другое|その他|未知流派|People & Blogs|General Unclassifiable|(null)|Not Set|—|– –|…|？|・・・",
     "a year": "1999|(2004)|1970-1979",
     "a date": "2004-05-01|01.05.2004",
     "a bare number": "4711|886971234528",

@@ -121,8 +121,8 @@ def non_genre_reason(value: str) -> str | None:
 
 
 def _is_placeholder(text: str, genre: bool) -> bool:
-    if not _WORD.search(text):
-        return True  # it has only ASCII punctuation
+    if all(unicodedata.category(char).startswith("P") for word in _WORD.findall(text) for char in word):
+        return True  # it has only punctuation
     if not genre:
         return text.casefold() == "n/a" or _is_made_of(text, "absent")
     return fold(text) in word_lists()["default_genres"] or _is_made_of(text, "absent", "absent_genre")
