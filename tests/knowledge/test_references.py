@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.knowledge.artists import is_artist, name_key
-from beetsplug.tagverify.knowledge.references import parse, read_reference
+from beetsplug.tagverify.knowledge.references import parse_reference, read_reference
 from tests.samples import album, tidy_tracks
 
 ID = "5b11f4ce-a62d-471e-81fc-a69a8278c7da"
@@ -61,7 +61,7 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, data, cause):
 def test_any_names_survive_the_csv_modules_quoting(names, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([["artist", "genres"], *([name, "Jazz"] for name in names)])
-    assert parse(text.getvalue()) == dict.fromkeys(filter(is_artist, map(name_key, names)), "Jazz")
+    assert parse_reference(text.getvalue()) == dict.fromkeys(filter(is_artist, map(name_key, names)), "Jazz")
 
 
 def whys(beet):

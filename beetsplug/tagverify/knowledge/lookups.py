@@ -236,7 +236,7 @@ class Fetcher:
         self.ask_ids(ARTIST, [matches[key] for key in keys if key in matches])
 
     def ask_albums(self, albums: Iterable[Album], settled: Mask) -> list[tuple[str, str]]:
-        """Leaves out the albums with only `settled` tracks. Gives the kind and the key of each other's answer."""
+        """Leaves out the albums with only `settled` tracks. Gives the kind and the key of each answer needed."""
         group_ids, titles, asked, sources = [], [], [], defaultdict[str, set[tuple[str, str]]](set)
         for album in albums:
             # Where the tracks' genres differ, the votes say nothing of a guest's track or of one on a compilation.
@@ -294,9 +294,10 @@ def answer_of(entity: Entity) -> dict[str, Any]:
 
 
 def votes_by_artist(key: str, groups: Iterable[Entity]) -> dict[str, Counter[str]]:
-    """An album and a single of one title and artist are taken together."""
-    votes = defaultdict[str, Counter[str]](Counter)
+    """The answer to a `title_question`. An album and a single of one title and artist are taken together."""
+    asked, votes = key.partition("/")[0], defaultdict[str, Counter[str]](Counter)
     for group in groups:
-        for artist in group.credited(key.partition("/")[0]):
-            votes[artist].update(group.votes)
+        for artist in group.artists:
+            if asked == artist.id or asked in artist.keys:
+                votes[artist.id].update(group.votes)
     return votes

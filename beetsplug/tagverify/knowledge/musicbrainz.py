@@ -68,10 +68,6 @@ class Entity(NamedTuple):
         votes = genre_votes(data.get("tags") or []) if "title" in data or is_artist(name_key(name)) else {}
         return cls(own_id, name, votes, set(filter(is_artist, map(name_key, [name, credited_as, *aliases]))), artists)
 
-    def credited(self, artist: str) -> list[str]:
-        """The ids of a release group's artists that have this id or `name_key`."""
-        return [own.id for own in self.artists if artist == own.id or artist in own.keys]
-
 
 Found = dict[str, list[Entity] | None]
 """The results by key. None where they are too many to read."""

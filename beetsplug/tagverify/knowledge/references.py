@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from ftfy import guess_bytes
-
 from ..errors import UserError
 from ..text import fold
 from .artists import album_key, is_artist, musicbrainz_id, name_key
@@ -34,16 +32,18 @@ BETWEEN_GENRES = re.compile(r"[;|\t\r\n]|,(?!\s*(?:\w+\s*,\s*)?(?:&|and\s))")
 
 def read_reference(path: Path) -> dict[str, str]:
     """The genres by key, as `Reference.genres` holds them."""
+    from ftfy import guess_bytes
+
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise ValueError(f"it is larger than the limit of {LARGEST_FILE // 10**6} MB")
-        return parse(guess_bytes(path.read_bytes())[0])
+        return parse_reference(guess_bytes(path.read_bytes())[0])
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise UserError(f"cannot read {path}, which tagverify.references lists: {cause}") from None
 
 
-def parse(text: str) -> dict[str, str]:
+def parse_reference(text: str) -> dict[str, str]:
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for line, row in read_rows(text):
         genres = dict.fromkeys(filter(None, map(str.strip, BETWEEN_GENRES.split(row["genres"]))))

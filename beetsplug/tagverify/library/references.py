@@ -13,6 +13,7 @@ from zlib import crc32
 
 from ..knowledge.artists import Artists, Reference, shipped_references
 from ..knowledge.lookups import Lookups
+from ..knowledge.references import read_reference
 from .cache import cache_folder, configured_path, load_arrays, save_arrays
 from .lookups import lookups_file
 
@@ -54,6 +55,4 @@ def load_reference(lib: Library, path: Path, read: Callable[[Path], Reference]) 
 
 
 def read_file(path: Path) -> Reference:
-    from ..knowledge.references import read_reference
-
     return Reference(path.name, read_reference(path))

@@ -26,8 +26,8 @@ from .values import (
     distinct,
     has_doubtful_code,
     identity,
+    single_spaced,
     split_value,
-    tidied,
 )
 
 REPEATS = "repeated or blank values"
@@ -68,7 +68,7 @@ class Spellings:
                 self.values.setdefault(value, []).append(code)
 
         self._names = {
-            value: tuple(map(tidied, split_value(value, self.genre)))
+            value: tuple(map(single_spaced, split_value(value, self.genre)))
             for value in {value for values in column.lists for value in values}
         }
         self.uses, self.expert_uses = self._count(column, column.codes), self._count(column, column.codes[expert])
@@ -98,8 +98,8 @@ class Spellings:
     def rank(self, names: Sequence[str]) -> tuple[int, bool, bool, bool, int, str]:
         """Sorts the spellings of one tag, or lists of them, the best first."""
         by_experts, by_all = (sum(uses[name] for name in names) for uses in (self.expert_uses, self.uses))
-        chosen, standard, cased = (own.isdisjoint(names) for own in (self._chosen, self._standard, self._cased))
-        return -by_experts, chosen, standard, cased, -by_all, names[0]
+        chosen, standard, cased = (not own.isdisjoint(names) for own in (self._chosen, self._standard, self._cased))
+        return -by_experts, not chosen, not standard, not cased, -by_all, names[0]
 
     def rows(self, runs: Iterable[Values]) -> Ints:
         """The tracks within the scope that hold any of these values, or runs of values."""
@@ -112,7 +112,7 @@ class Spellings:
     def groups(self) -> list[Group]:
         found: dict[tuple[bool, str, Values], dict[Values, Values]] = defaultdict(dict)
         for value in sorted(self.values):
-            for sure, kind, stored, new in self._mends(value):
+            for sure, kind, stored, new in self._offers(value):
                 found[sure, kind, new] |= {(old,): new for old in stored if (old,) != new}
         for pieces in sorted({run for values in self._lists.values() for run in cut_runs(values)}):
             whole = (self.usual(", ".join(piece.strip() for piece in pieces)),)
@@ -120,15 +120,14 @@ class Spellings:
         found[True, REPEATS, ()] = {old: new for old in self._lists.values() if (new := distinct(old)) and new != old}
         groups = []
         for (sure, kind, new), renames in found.items():
-            spelled = (
-                self._by_identity.get(identity(new[0]), []) if kind in (SPELLING, ONE_TAG) and len(new) == 1 else []
-            )
+            has_choices = kind in (SPELLING, ONE_TAG) and len(new) == 1
+            choices = self._by_identity.get(identity(new[0]), []) if has_choices else []
             if renames:
-                groups.append(Group(self.field, kind, renames, sure, tuple(spelled)))
+                groups.append(Group(self.field, kind, renames, sure, tuple(choices)))
         return groups
 
-    def _mends(self, value: str) -> Iterator[tuple[bool, str, Values, Values]]:
-        """Whether sure, the kind, the values to replace, and their replacements. One may follow another."""
+    def _offers(self, value: str) -> Iterator[tuple[bool, str, Values, Values]]:
+        """For each: whether it is sure, its kind, the values to replace, and their replacements."""
         names = self._names[value]
         if self.genre and len(names) == 1 and (coded := bare_code_name(names[0])) and not junk_reason(coded, True):
             yield False, CODE, (value,), (self.usual(coded),)
@@ -136,16 +135,16 @@ class Spellings:
             yield False, GARBLED, (value,), (self.usual(meant),)
         if all(junk_reason(name, self.genre) for name in names):
             return  # junk is a matter for the review, however it is spelled
-        surely = distinct(map(self._sure_spelling, names))
+        respelled = distinct(map(self._sure_spelling, names))
         if self.genre and has_doubtful_code(value):
-            yield False, CODE, (value,), surely
+            yield False, CODE, (value,), respelled
             return
-        yield True, SPELLING, (value,), surely
-        if len(surely) == 1:
-            [name] = surely
+        yield True, SPELLING, (value,), respelled
+        if len(respelled) == 1:
+            [name] = respelled
             likely = self.variants[fold(name)][0]
             if likely == name:
-                likely = self._other_number(name) or name
+                likely = self._singular_or_plural(name) or name
             parts = self._separate_parts(name)
             is_one_genre = fold(name) in known_genres().names and not compound_parts(likely) and "," not in name
             if likely != name and (is_one_genre or not parts):
@@ -157,7 +156,7 @@ class Spellings:
         if identity(name)[1]:
             return name
         usual = self.usual(name)
-        other = self._other_number(usual)
+        other = self._singular_or_plural(usual)
         if other and self.genre:
             singular, plural = sorted((fold(usual), fold(other)), key=len)
             names = known_genres().names
@@ -166,12 +165,15 @@ class Spellings:
                 return other
         return usual
 
-    def _other_number(self, name: str) -> str | None:
+    def _singular_or_plural(self, name: str) -> str | None:
         """The singular or plural of `name`, if the library prefers it."""
         key, signs = identity(name)
-        singulars = [key[:-1]] * key.endswith("s") + [key[:-3] + "y"] * key.endswith("ies")
-        plurals = [key + "s"] + [key[:-1] + "ies"] * key.endswith("y")
-        others = [*filter(_has_plural, singulars), *(plurals if _has_plural(key) else ())]
+        others = []
+        for singular, plural in (("", "s"), ("y", "ies")):
+            if key.endswith(plural) and _has_plural(stem := key.removesuffix(plural) + singular):
+                others.append(stem)
+            if key.endswith(singular) and _has_plural(key):
+                others.append(key.removesuffix(singular) + plural)
         found = [self._by_identity[other, signs] for other in others if (other, signs) in self._by_identity]
         best = min([self._by_identity[key, signs], *found], key=self.rank)
         return best[0] if best in found else None
@@ -181,8 +183,9 @@ class Spellings:
         parts, genres = compound_parts(name), known_genres().names if self.genre else {}
         whole = genres.get(fold(name), "")
         if "& " in name.rpartition(",")[2][:3] or "/" in whole or fold(whole) not in ("", fold(name)):
-            return ()
-        found, noun = [], parts[-1].rpartition(" ")[2] if parts and " " in parts[-1] else ""
+            return ()  # one genre, such as `Folk, World, & Country` or `Hip-Hop/Rap`
+        noun = parts[-1].rpartition(" ")[2] if parts and " " in parts[-1] else ""
+        found = []
         for part in parts:
             if fold(part) in word_lists()["adjectives"] and fold(f"{part} {noun}") in genres:  # as in Garage/Hard Rock
                 part = f"{part} {noun}".strip()
@@ -193,9 +196,10 @@ class Spellings:
 
     def _count(self, column: Column, codes: Ints) -> Counter[str]:
         uses: Counter[str] = Counter()
-        for code, tracks in zip(*(array.tolist() for array in np.unique(codes, return_counts=True)), strict=True):
+        tracks = np.bincount(codes)
+        for code in np.flatnonzero(tracks).tolist():
             for name in {name for value in column.lists[code] for name in self._names[value]}:
-                uses[name] += tracks
+                uses[name] += int(tracks[code])
         return uses
 
 

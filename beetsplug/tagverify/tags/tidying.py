@@ -72,6 +72,7 @@ class Tidying:
         for group in [*earlier, *self.spellings.groups(), *other_names]:
             renames = group.renames
             if group.kind not in (MERGED, REPEATS):
+                # An earlier merge outranks any other offer, and another name outranks a guess at the spelling.
                 barred = settled | renamed if group.kind == ONE_TAG else settled
                 renames = {old: self.merges.merged(new) for old, new in renames.items() if old not in barred}
             if renames := {old: new for old, new in renames.items() if old != new and label(old, new) not in declined}:
@@ -115,7 +116,10 @@ class Tidying:
             return not is_chosen(name), is_foreign(name), by_experts, in_english and not is_own, by_all, name
 
         ranked = {genre: [variants[0] for variants in sorted(own, key=rank)] for genre, own in by_genre.items()}
-        return {genre: [genre] * (is_foreign(own[0]) and not is_chosen(own[0])) + own for genre, own in ranked.items()}
+        for genre, own in ranked.items():
+            if is_foreign(own[0]) and not is_chosen(own[0]):
+                own.insert(0, genre)
+        return ranked
 
     def _merged_before(self) -> Iterator[Group]:
         found: dict[tuple[Values, bool], dict[Values, Values]] = defaultdict(dict)
@@ -163,5 +167,5 @@ class Tidying:
     def _cased(self, lower: str) -> str:
         """A name from lastgenre's settings, in the library's case, else the standard one, else lastgenre's own."""
         standard = standard_spelling(lower)
-        spellings = [self.spellings.usual(standard), *[standard] * (standard != lower)]
-        return next((name for name in spellings if name.lower() == lower != name), lower.title())
+        spellings = self.spellings.usual(standard), standard
+        return next((name for name in spellings if name != lower and name.lower() == lower), lower.title())

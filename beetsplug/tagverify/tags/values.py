@@ -99,6 +99,7 @@ def cut_runs(values: Values) -> Iterator[Values]:
 
 
 def respelled(values: Sequence[str], renames: Renames) -> Values:
+    """With the renames applied. A longer run of values goes before a shorter one."""
     mended: list[str] = []
     start = 0
     while start < len(values):
@@ -131,7 +132,7 @@ def distinct(values: Iterable[str]) -> Values:
     return tuple(dict.fromkeys(value for value in values if value.strip()))
 
 
-def tidied(name: str) -> str:
+def single_spaced(name: str) -> str:
     """With single spaces, and accents joined to their letters."""
     return " ".join(unicodedata.normalize("NFC", name).split())
 
@@ -160,7 +161,7 @@ def parse_merges(texts: Iterable[str]) -> dict[str, Values]:
 
 def typed_tags(text: str) -> Values:
     """The tags in what a user typed, between semicolons."""
-    tags = tuple(map(tidied, split_value(text, genre=False)))
+    tags = tuple(map(single_spaced, split_value(text, genre=False)))
     if any("\ud800" <= char <= "\udfff" or char < " " or "\x7f" <= char <= "\x9f" for tag in tags for char in tag):
         raise UserError(f"'{text}' holds control characters or bytes that are not text")
     if any(len(tag) > LONGEST_TAG for tag in tags):
@@ -169,7 +170,7 @@ def typed_tags(text: str) -> Values:
 
 
 class Merger:
-    """OLD stands for a tag in any of its spellings and codes, or for a stored value to the letter."""
+    """Applies OLD=NEW merges. OLD stands for a tag in any of its spellings and codes, or for an exact stored value."""
 
     def __init__(self, merges: Mapping[str, Values], genre: bool) -> None:
         self.literal = merges
