@@ -10,11 +10,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from ftfy import guess_bytes
-
 from ..errors import UserError
 from ..text import fold
-from .artists import NOBODY, album_key, musicbrainz_id, name_key
+from .artists import album_key, is_artist, musicbrainz_id, name_key
 from .genres import SEPARATOR
 
 LARGEST_FILE = 200_000_000
@@ -34,25 +32,27 @@ BETWEEN_GENRES = re.compile(r"[;|\t\r\n]|,(?!\s*(?:\w+\s*,\s*)?(?:&|and\s))")
 
 def read_reference(path: Path) -> dict[str, str]:
     """The genres by key, as `Reference.genres` holds them."""
+    from ftfy import guess_bytes
+
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise ValueError(f"it is larger than the limit of {LARGEST_FILE // 10**6} MB")
-        return parse(guess_bytes(path.read_bytes())[0])
+        return parse_reference(guess_bytes(path.read_bytes())[0])
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise UserError(f"cannot read {path}, which tagverify.references lists: {cause}") from None
 
 
-def parse(text: str) -> dict[str, str]:
+def parse_reference(text: str) -> dict[str, str]:
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for line, row in read_rows(text):
         genres = dict.fromkeys(filter(None, map(str.strip, BETWEEN_GENRES.split(row["genres"]))))
         typed_id = row.get("id", "").strip()
         if typed_id and not musicbrainz_id(typed_id):
             raise ValueError(f"line {line}: '{typed_id}' is no MusicBrainz id")
-        for artist in {name_key(row["artist"]), musicbrainz_id(typed_id)} - NOBODY if genres else ():
+        for artist in filter(is_artist, {name_key(row["artist"]), musicbrainz_id(typed_id)}):
             found[album_key(artist, row["album"]) if row.get("album", "").strip() else artist] |= genres
-    return {key: SEPARATOR.join(genres) for key, genres in found.items()}
+    return {key: SEPARATOR.join(genres) for key, genres in found.items() if genres}
 
 
 def read_rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
 from mutagen.id3 import TCON
 
@@ -27,6 +27,7 @@ Values = tuple[str, ...]
 Renames = Mapping[Values, Values]
 """A stored value, or the pieces of one that was cut, to the values that take its place."""
 LONGEST_CUT = 4
+"""The most pieces of a cut value that are joined again."""
 # What only joins words. At the start of a tag, it may be there to sort it.
 _JOINING = re.compile(r"(?<=.)[-‐‑–—_.'’`´&＆・]|\s")
 
@@ -78,8 +79,8 @@ def _resolve_codes(piece: str) -> list[str]:
     if not text:
         return names
     # Taggers put Other or 255 before a genre that the table lacks, and repeat one that it has.
-    telling = [name for name in names if name not in ("Other", "(255)") and fold(name) != fold(text)]
-    return [*telling, *_resolve_codes(text)]
+    kept = [name for name in names if name not in ("Other", "(255)") and fold(name) != fold(text)]
+    return [*kept, *_resolve_codes(text)]
 
 
 def keys_of(values: Sequence[str], field: str) -> set[str]:
@@ -87,7 +88,18 @@ def keys_of(values: Sequence[str], field: str) -> set[str]:
     return {fold(name) for value in values for name in split_value(value, field == GENRES)} - {""}
 
 
+def cut_runs(values: Values) -> Iterator[Values]:
+    """What is left of `Folk, World, & Country` or `Rock (Hard, Soft)` after a cut at each comma."""
+    for end, value in enumerate(values[1:], 2):
+        if value.lstrip().lower().startswith(("& ", "and ")):
+            yield values[max(0, end - 3) : end]
+        elif ")" in value and "(" not in value:
+            opened = [i for i in range(max(0, end - LONGEST_CUT), end) if values[i].count("(") > values[i].count(")")]
+            yield from (values[start:end] for start in opened[-1:])
+
+
 def respelled(values: Sequence[str], renames: Renames) -> Values:
+    """With the renames applied. A longer run of values goes before a shorter one."""
     mended: list[str] = []
     start = 0
     while start < len(values):
@@ -120,7 +132,7 @@ def distinct(values: Iterable[str]) -> Values:
     return tuple(dict.fromkeys(value for value in values if value.strip()))
 
 
-def tidied(name: str) -> str:
+def single_spaced(name: str) -> str:
     """With single spaces, and accents joined to their letters."""
     return " ".join(unicodedata.normalize("NFC", name).split())
 
@@ -149,7 +161,7 @@ def parse_merges(texts: Iterable[str]) -> dict[str, Values]:
 
 def typed_tags(text: str) -> Values:
     """The tags in what a user typed, between semicolons."""
-    tags = tuple(map(tidied, split_value(text, genre=False)))
+    tags = tuple(map(single_spaced, split_value(text, genre=False)))
     if any("\ud800" <= char <= "\udfff" or char < " " or "\x7f" <= char <= "\x9f" for tag in tags for char in tag):
         raise UserError(f"'{text}' holds control characters or bytes that are not text")
     if any(len(tag) > LONGEST_TAG for tag in tags):
@@ -158,7 +170,7 @@ def typed_tags(text: str) -> Values:
 
 
 class Merger:
-    """OLD stands for a tag in any of its spellings and codes, or for a stored value to the letter."""
+    """Applies OLD=NEW merges. OLD stands for a tag in any of its spellings and codes, or for an exact stored value."""
 
     def __init__(self, merges: Mapping[str, Values], genre: bool) -> None:
         self.literal = merges
