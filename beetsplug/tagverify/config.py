@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from difflib import get_close_matches
-from typing import Any, cast
+from typing import Any
 
 import confuse
 
@@ -107,9 +107,12 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     raise UserError(f"{name} cannot be {value!r}; {nearest(word, options)}")
 
 
-class Choice(confuse.Choice[str]):
+class Choice(confuse.Template[str]):
+    def __init__(self, options: Collection[str]) -> None:
+        self.options = options
+
     def convert(self, value: Any, view: confuse.ConfigView) -> str:
-        return choice(view.name, value, cast(Collection[str], self.choices))
+        return choice(view.name, value, self.options)
 
 
 class Setting(confuse.Template[Any]):
