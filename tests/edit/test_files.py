@@ -12,7 +12,7 @@ import pytest
 from mediafile import Image, MediaFile
 from mutagen import id3
 
-from beetsplug.tagverify.edit import file_swap
+from beetsplug.tagverify.edit import files
 from beetsplug.tagverify.edit.files import FileProblem, TagFile, read_values
 from demo.synth import CODECS, write_audio
 
@@ -350,7 +350,7 @@ def test_a_disk_that_fills_up_in_the_last_step_leaves_the_old_file(tmp_path, mon
 
     path = write_audio(tmp_path / "a.flac", genres=["Rock"])
     content, inode = path.read_bytes(), path.stat().st_ino
-    monkeypatch.setattr(file_swap, "_extend", extend)
+    monkeypatch.setattr(files, "_extend", extend)
     with pytest.raises(FileProblem, match="no space"):
         write(path, genres=["Ska"])
     assert (path.read_bytes(), path.stat().st_ino, os.listdir(tmp_path)) == (content, inode, ["a.flac"])

@@ -9,8 +9,6 @@ Examples:
   beet tagfix --simplify 25            merge small genres into 25 broader ones
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -28,7 +26,7 @@ from ..edit.rows import holds_text
 from ..errors import UserError
 from ..library.selection import select_some
 from ..review.finder import Finder
-from ..review.questions import Finding, Question, Step, questions_of
+from ..review.questions import Finding, Question, grouped, ids_of, questions_of
 from ..review.session import Review
 from ..tags import GENRES, MOOD
 from ..tags.values import Merger, Values, distinct, identity, parse_merges
@@ -89,12 +87,12 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> int
 
 def ask_all(review: Review, pretend: bool, every_album: bool) -> None:
     finder = review.finder
-    found = [*finder.names(), *finder.doubts(not pretend, ticker.start), *finder.odd_ones()]
+    review.findings = [*finder.names(), *finder.doubts(finder.verified(not pretend, ticker.start)), *finder.odd_ones()]
     if pretend:
-        review.start([*found, *finder.gaps(every_album)()])
+        review.findings += finder.gaps(every_album)()
     else:
         finder.prepare()
-        review.start(found, finder.gaps(every_album))
+        review.gaps = finder.gaps(every_album)
     if not (questions := review.questions()):
         say("Nothing to mend.")
         return
@@ -118,7 +116,7 @@ def mend_what_is_sure(review: Review, pretend: bool) -> None:
     apply_unasked(review, [finding for finding in names if finding.sure], pretend)
     if not pretend and review.outcome.changed:
         names = finder.names()
-    doubts = list(map(finder.in_own_words, finder.doubts(not pretend, ticker.start)))
+    doubts = list(map(finder.in_own_words, finder.doubts(finder.verified(not pretend, ticker.start))))
     apply_unasked(review, [finding for finding in doubts if finding.sure and finding.new], pretend)
     if left := len(questions_of([finding for finding in (*names, *doubts) if not finding.sure])):
         say(f"Not sure of the rest, which takes {plural(left, 'question')}. To answer them, omit --yes.")
@@ -129,9 +127,9 @@ def mend_what_is_sure(review: Review, pretend: bool) -> None:
 def apply_unasked(review: Review, findings: Sequence[Finding], pretend: bool) -> None:
     """The findings of one step are saved together, so that each file is written once."""
     show(review, questions_of(findings))
-    for step in Step:
-        if (own := [finding for finding in findings if finding.step == step]) and not pretend:
-            review.apply(Question("", own), deliberate=False)
+    if not pretend:
+        for own in grouped(findings, lambda finding: finding.step):
+            review.apply(Question("Sure changes", own), deliberate=False)
 
 
 def show(review: Review, questions: Sequence[Question]) -> None:
@@ -141,16 +139,17 @@ def show(review: Review, questions: Sequence[Question]) -> None:
 
 def merge(review: Review, merges: Mapping[str, Values], opts: Options) -> None:
     """With --yes, a track's only tag is not removed."""
-    finder, findings = review.finder, list[Finding]()
+    finder = review.finder
     values = {field: finder.tidying(field).spellings.values for field in filter(holds_text, finder.fields)}
+    fields_with = {}
     for old in merges:
-        if not any(Merger({old: ()}, field == GENRES).matches(v) for field, own in values.items() for v in own):
+        fields_with[old] = [f for f, own in values.items() if any(map(Merger({old: ()}, f == GENRES).matches, own))]
+        if not fields_with[old]:
             close = get_close_matches(old, [value for own in values.values() for value in own], 1, 0.75)
             hint = f" Did you mean {shown(close)}?" if close else ""
             say(f"No matching track has {printable(old)} in {' or '.join(values)}.{hint}")
-    for field in values:
-        findings += finder.merges(field, Merger(merges, field == GENRES))
-    emptied = Question("", [finding for finding in findings if finding.new == ()]).ids
+    findings = [finding for field in values for finding in finder.merges(field, Merger(merges, field == GENRES))]
+    emptied = ids_of(finding for finding in findings if finding.new == ())
     if opts.yes and emptied:
         say(f"Leaving {plural(len(emptied), 'track')} that would have no tag left. To empty them, omit --yes.")
         findings = [finding for finding in findings if finding.new]
@@ -165,12 +164,8 @@ def merge(review: Review, merges: Mapping[str, Values], opts: Options) -> None:
         review.apply(question, deliberate=False)
         # Where the merges swap or pass on a name, they would not be right a second time.
         targets = {identity(tag) for old, new in merges.items() for tag in new if identity(tag) != identity(old)}
-        review.remember(
-            (field, (old,), new)
-            for old, new in merges.items()
-            for field, own in values.items()
-            if identity(old) not in targets and any(map(Merger({old: ()}, field == GENRES).matches, own))
-        )
+        lasting = [old for old in merges if identity(old) not in targets]
+        review.remember((field, (old,), merges[old]) for old in lasting for field in fields_with[old])
 
 
 def simplify(review: Review, opts: Options) -> None:
@@ -190,7 +185,7 @@ def simplify(review: Review, opts: Options) -> None:
     if others:
         say(f"These are no known genre, and stay: {named([name for name, _ in others.most_common()])}.")
     if not (opts.yes or opts.pretend):
-        review.start([replace(finding, sure=False) for finding in findings], is_fixed=True)
+        review.findings, review.is_fixed = [replace(finding, sure=False) for finding in findings], True
         Prompt(review).ask_all()
 
 

@@ -1,7 +1,5 @@
 """The questions of `tagfix` at a terminal: how one is shown, and what each key does."""
 
-from __future__ import annotations
-
 import re
 import shlex
 import shutil
@@ -10,24 +8,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING
 
 from beets import config, ui
+from beets.library import Library
 from beets.util import open_anything
 from beets.util.color import colorize
 
 from ..edit.rows import holds_text
 from ..errors import UserError
-from ..review.questions import Finding, Question, Step
-from ..review.session import Review, without
+from ..review.questions import Finding, Question, Step, ids_of, without
+from ..review.session import Review
 from ..tags import GENRES
 from ..tags.spellings import REPEATS
 from ..tags.values import Values, typed_tags
 from ..text import plural, printable
 from .output import diff, noun, say, shown, ticker, warn
-
-if TYPE_CHECKING:
-    from beets.library import Library
 
 MOST_LINES, MOST_NAMES, MOST_TYPED = 12, 4, 5
 REMOVE = ("-",)
@@ -59,7 +54,7 @@ PLAYERS = (
 
 
 def tracks_of(findings: Sequence[Finding]) -> str:
-    return plural(len(Question("", findings).ids), "track")
+    return plural(len(ids_of(findings)), "track")
 
 
 def heading(question: Question) -> str:

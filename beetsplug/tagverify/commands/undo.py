@@ -5,8 +5,6 @@ Tracks are found again after a move or a re-import. A track whose tags have been
 named and left as it is.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
@@ -20,14 +18,15 @@ from ..edit import journal
 from ..edit.changes import Change
 from ..edit.committing import Outcome, finish_interrupted
 from ..edit.journal import Entry, Run
+from ..edit.rows import values_in
 from ..edit.undoing import STANDING, undo
 from ..errors import UserError
-from ..library.fields import split_stored
 from ..text import plural, printable
 from .output import diff_lines, print_json, progress, reporting_skips, say, summary, table
 
 USAGE = "%prog [options] [RUN]"
 MOST_LINES = 15
+HEADING = ("run", "when", "tracks", "files", "undone", "command")
 
 
 def add_options(parser: ui.CommonOptionsParser) -> None:
@@ -44,8 +43,7 @@ def run(lib: Library, settings: Settings, opts: Options, args: list[str]) -> int
         raise UserError("--list and --json take no run number; to see one run, use --pretend")
     if not listing and not opts.pretend:
         finish_interrupted(lib)
-    with lib.transaction() as tx:
-        runs = journal.runs(tx)
+    runs = journal.runs(lib)
     if opts.json:
         print_json(*map(asdict, runs))
     elif listing:
@@ -68,8 +66,7 @@ def chosen_run(runs: Sequence[Run], args: Sequence[str]) -> Run | None:
 
 
 def take_back(lib: Library, run: Run, opts: Options) -> int:
-    with lib.transaction() as tx:
-        lines = diff_lines(map(reversal, journal.entries_in(tx, STANDING, run.number)))
+    lines = diff_lines(map(reversal, journal.entries_in(lib, STANDING, run.number)))
     if len(lines) > MOST_LINES and not opts.pretend:
         lines[MOST_LINES:] = [f"  and {len(lines) - MOST_LINES:,} more, which --pretend lists"]
     say(f"Run {run.number}, {when(run)}: beet {printable(run.command)}", *lines)
@@ -87,13 +84,8 @@ def take_back(lib: Library, run: Run, opts: Options) -> int:
 
 
 def reversal(entry: Entry) -> Change:
-    now, then = (
-        {field: split_stored(side[field] or "") for field in entry.tag_fields} for side in (entry.after, entry.before)
-    )
+    now, then = ({field: values_in(side[field]) for field in entry.tags} for side in (entry.after, entry.before))
     return Change(entry.item_id, now, then)
-
-
-HEADING = ("run", "when", "tracks", "files", "undone", "command")
 
 
 def cells(run: Run) -> tuple[str, ...]:

@@ -5,31 +5,24 @@ With --json, each stored value gets a line:
 {"field": "genres", "tag": "Bebop", "parent": "Jazz", "tracks": 31, "albums": 3, "same_as": [], "fault": null}
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from optparse import Values as Options
-from typing import TYPE_CHECKING
 
+from beets.library import Library
+from beets.ui import CommonOptionsParser
 from beets.util.color import colorize
 
+from ..config import Settings
 from ..edit import remembered
 from ..errors import UserError
 from ..library.selection import select_some
-from ..library.sql import atomic
 from ..review.finder import Finder
 from ..tags.values import rename_key, typed_tags
 from ..tags.vocabulary import Node
 from ..text import plural, printable
 from .options import chosen_fields
 from .output import diff, print_json, say, shown, table
-
-if TYPE_CHECKING:
-    from beets.library import Library
-    from beets.ui import CommonOptionsParser
-
-    from ..config import Settings
 
 USAGE = "%prog [options] [QUERY]"
 LONGEST_NAME = 44
@@ -107,6 +100,5 @@ def forget(lib: Library, fields: Sequence[str], typed: Sequence[str]) -> None:
         if not (own := {row: r for row, r in renames.items() if r.field in fields and rename_key(r.old) in keys}):
             raise UserError(f"no merge of {text} is remembered; `beet tagvocab --merges` lists them")
         rows |= own
-    with atomic(lib) as tx:
-        remembered.forget(tx, rows)
+    remembered.forget(lib, rows)
     say(*(f"Forgot {printable(field)}: {diff(old, new)}" for field, old, new in dict.fromkeys(rows.values())))

@@ -1,33 +1,31 @@
 """The one way in which this plugin changes tags: in the journal and the database, then in the files."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import chain
+from pathlib import Path
 
 from beets import config, ui
+from beets.dbcore.db import Transaction
 from beets.library import Item, Library
 
 from ..catalog import Catalog
 from ..errors import UserError
-from ..library.fields import EXPERT, KEPT, PREDICTED, REVIEWED, is_yes, join_stored, split_stored
+from ..library.fields import EXPERT, KEPT, PREDICTED, REVIEWED, is_yes, join_stored
 from ..library.marks import holding, stamp, stamped
 from ..library.sql import atomic, numbers
 from ..tags import GENRES, MOOD
 from ..tags.values import keys_of, split_value
 from ..text import fold
 from . import journal
-from .committing import BATCH, FILE_BATCH, Outcome, Skip, carry_out, sole_writer
+from .committing import BATCH, FILE_BATCH, Commit, Outcome, Skip, sole_writer
 from .files import FileProblem, FileState, TagFile, is_in_files, read_values
-from .journal import MARKS, SPELLED, Entry, State
+from .journal import DECLINED, MARKS, Entry, State
 from .moving import affects_paths
-from .rows import Texts, TrackRow, holds_text, read_rows
-
-if TYPE_CHECKING:
-    from beets.dbcore.db import Transaction
+from .rows import Identity, Texts, TrackRow, holds_text, identities, read_rows, values_in
 
 Tags = Mapping[str, Sequence[str]]
 
@@ -61,16 +59,13 @@ class TagEditor:
         move: bool | None = None,
     ) -> None:
         """Unless `move` says, beets' import settings decide whether files move, as they do for `beet modify`."""
-        self.lib = lib
-        self.command = command
-        self.write = write
-        self.move = ui.should_move(move)
-        self.outcome = Outcome(on_skip=on_skip)
+        self.lib, self.command, self.write, self.move = lib, command, write, ui.should_move(move)
+        self.outcome = Outcome(on_skip)
         self.run: int | None = None
         """The run's number, once there is something to undo."""
 
     def apply(self, changes: Iterable[Change]) -> None:
-        """Save these changes, at most one a track. They are drawn in batches, so a progress bar fits."""
+        """Save these changes, at most one a track. They are read in batches, so they can drive a progress bar."""
         with sole_writer(self.lib):
             for batch in self._batches(changes):
                 self._apply_batch(batch)
@@ -98,70 +93,61 @@ class TagEditor:
         fields = {field for change in changes for field in change.old}
         with atomic(self.lib, write=False) as tx:
             rows = read_rows(tx, [change.id for change in changes], [*fields, *MARKS])
-        entries = [entry for change in changes if (entry := self._plan(change, rows.get(change.id)))]
+            tracks = dict(identities(self.lib, rows))
+        entries = []
+        for change in changes:
+            if change.id not in rows:
+                self.outcome.skip(change.id, f"track {change.id}", "it has left the library")
+            elif entry := self._plan(change, rows[change.id], tracks[change.id]):
+                entries.append(entry)
         if self.move and affects_paths(self.lib, {name for entry in entries for name in entry.after}):
             for entry in entries:
-                entry.path = entry.identity.path if entry.tag_fields else None
+                entry.path = entry.identity.path if entry.tags else None
         if entries:
-            carry_out(self.lib, entries, self.outcome, self._start_run)
-
-    def _former(self, row: TrackRow, field: str) -> set[str]:
-        """What the track had before earlier runs. A file that still has it was not written then, and is not edited."""
-        return {
-            _comparable(split_stored(texts[field] or ""), field) for texts in self._history[row.id] if field in texts
-        }
-
-    @cached_property
-    def _history(self) -> Mapping[int, list[Texts]]:
-        history: dict[int, list[Texts]] = defaultdict(list)
-        with self.lib.transaction() as tx:
-            for entry in journal.entries_in(tx, [State.DONE]):
-                if not entry.file:
-                    history[entry.item_id].append(entry.before)
-        return history
+            Commit(self.lib, self.outcome).carry_out(entries, self._start_run)
 
     def _start_run(self, tx: Transaction) -> int:
-        if not self.run or self.run not in journal.start_times(tx):  # its first transaction may have failed
+        if not self.run or self.run not in journal.start_times(self.lib):  # its first transaction may have failed
             self.run = journal.start_run(tx, self.command)
         return self.run
 
-    def _plan(self, change: Change, row: TrackRow | None) -> Entry | None:
-        if row is None:
-            self.outcome.skip(change.id, f"track {change.id}", "it has left the library")
-            return None
+    def _plan(self, change: Change, row: TrackRow, track: Identity) -> Entry | None:
         if any(row.values(field) != tuple(values) for field, values in change.old.items()):
-            self.outcome.skip(row.id, row.identity.name, "its tags have changed meanwhile")
+            self.outcome.skip(row.id, track.name, "its tags have changed meanwhile")
             return None
         new: Tags = {f: values for f, values in change.new.items() if change.rewrite or tuple(values) != row.values(f)}
         file = None
         if self.write and any(map(is_in_files, new)):
+            path = track.file(self.lib)
             try:
-                new, file = self._plan_file(row, new, change.rewrite)
+                new, file = self._plan_file(path, row, new, 0 if change.rewrite else _last_read(row, track))
             except FileProblem as problem:
-                self.outcome.skip(row.id, row.file(self.lib), problem)
+                self.outcome.skip(row.id, path, problem)
                 return None
         after = {field: _stored_text(row, field, values) for field, values in new.items()}
         after |= {name: text for name, text in _marks(change, row, new).items() if text != row.texts[name]}
         before = {name: row.texts[name] for name in after}
-        return Entry(0, State.CHANGING, row.id, row.identity, before, after, file) if file or after != before else None
+        return Entry(0, State.CHANGING, row.id, track, before, after, file) if file or after != before else None
 
-    def _plan_file(self, row: TrackRow, new: Tags, rewrite: bool) -> tuple[Tags, tuple[FileState, FileState] | None]:
+    def _plan_file(
+        self, path: Path, row: TrackRow, new: Tags, last_read: float
+    ) -> tuple[Tags, tuple[FileState, FileState] | None]:
         """The tags to store, and the file before and after, if it has to change."""
-        file = TagFile(row.file(self.lib), filter(is_in_files, new))
+        file = TagFile(path, filter(is_in_files, new))
         if MOOD in new:  # beets does not read moods, so the file may hold some that the database never saw
             moods = [*row.values(MOOD), *new[MOOD]]
             known = keys_of([*moods, *(part for mood in moods for part in mood.split("/"))], MOOD)
             unseen = [name for value in file.values[MOOD] for name in split_value(value, False)]
             new = {**new, MOOD: [*(name for name in unseen if fold(name) not in known), *new[MOOD]]}
-        is_newer = not rewrite and 0 < _last_read(row) < file.mtime
         for field, values in file.values.items():
-            expected = (_comparable(row.values(field), field), _comparable(new[field], field))
-            found = _comparable(values, field)
-            if is_newer and field != MOOD and found not in expected and found not in self._former(row, field):
-                raise FileProblem(
-                    f"its {field} tag was edited outside beets, or in the library alone;"
-                    " settle that with `beet update` or `beet write`"
-                )
+            if 0 < last_read < file.mtime and field != MOOD:
+                found = _comparable(values, field)
+                expected = chain([row.values(field), new[field]], self._earlier_values(row.id, field))
+                if all(found != _comparable(own, field) for own in expected):
+                    raise FileProblem(
+                        f"its {field} tag was edited outside beets, or in the library alone;"
+                        " settle that with `beet update` or `beet write`"
+                    )
         file.set({field: new[field] for field in file.values})
         before, after = file.states()
         for field, values in after["values"].items():
@@ -169,13 +155,25 @@ class TagEditor:
                 raise FileProblem(f"its format would turn {'; '.join(new[field])} into {'; '.join(values)}")
         return new, (before, after) if after["slots"] else None
 
+    def _earlier_values(self, id_: int, field: str) -> Iterator[Sequence[str]]:
+        """What the track had before runs that wrote no file. A file that still has that has not been edited."""
+        yield from (values_in(texts[field]) for texts in self._unwritten[id_] if field in texts)
+
+    @cached_property
+    def _unwritten(self) -> Mapping[int, list[Texts]]:
+        by_item: dict[int, list[Texts]] = defaultdict(list)
+        for entry in journal.entries_in(self.lib, [State.DONE]):
+            if not entry.file:
+                by_item[entry.item_id].append(entry.before)
+        return by_item
+
 
 def declined_offers(lib: Library) -> Mapping[str, Mapping[str, set[int]]]:
     """By field and label, the tracks on which `Change.declined` has stored it."""
     declined: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     with lib.transaction() as tx:
         rows = tx.query(
-            "SELECT value, group_concat(entity_id) FROM item_attributes WHERE key = ? GROUP BY 1", [SPELLED]
+            "SELECT value, group_concat(entity_id) FROM item_attributes WHERE key = ? GROUP BY 1", [DECLINED]
         )
     for text, ids in rows:
         for field, labels in stamped(text).items():
@@ -184,15 +182,15 @@ def declined_offers(lib: Library) -> Mapping[str, Mapping[str, set[int]]]:
     return declined
 
 
-def _last_read(row: TrackRow) -> float:
+def _last_read(row: TrackRow, track: Identity) -> float:
     """When beets last knew the file's tags, or 0 if that is unknown.
 
     A change that beets did not write sets the mtime to 0. The time of the import then serves, except that the
     importadded plugin replaces it with an older one.
     """
-    if row.mtime or not row.identity.added or "importadded" in config["plugins"].as_str_seq():
+    if row.mtime or not track.added or "importadded" in config["plugins"].as_str_seq():
         return row.mtime
-    return row.identity.added + 1
+    return track.added + 1
 
 
 def _comparable(values: Sequence[str], field: str) -> str:
@@ -208,9 +206,9 @@ def _stored_text(row: TrackRow, field: str, values: Sequence[str]) -> str | None
 
 def _marks(change: Change, row: TrackRow, new: Tags) -> Texts:
     if change.declined:
-        earlier = row.texts[SPELLED] or ""
-        known = stamped(earlier)
-        return {SPELLED: stamp({f: sorted({*known.get(f, ()), *more}) for f, more in change.declined.items()}, earlier)}
+        earlier = row.texts[DECLINED] or ""
+        labels = {f: sorted({*stamped(earlier).get(f, ()), *more}) for f, more in change.declined.items()}
+        return {DECLINED: stamp(labels, earlier)}
     predicted = row.texts[PREDICTED] or ""
     if change.mark == PREDICTED:
         return {PREDICTED: stamp(new, predicted)} if new else {}
@@ -237,16 +235,16 @@ class PredictedChanges:
         for row, fields in proposals:
             id_ = int(self.catalog.ids[row])
             new = {field: list(tags) for field, tags in fields.items()}
-            if MOOD in new and self.file_has_mood(id_):
+            if MOOD in new and self.keeps_file_mood(id_):
                 del new[MOOD]
-                self.moods_in_files += 1
             if new:
                 yield Change(id_, {field: self.catalog.tags[field][row] for field in new}, new, PREDICTED)
 
-    def file_has_mood(self, id_: int) -> bool:
-        with atomic(self.lib, write=False) as tx:
-            rows = read_rows(tx, [id_], []).values()
-        try:
-            return any(mood.strip() for row in rows for mood in read_values(row.file(self.lib), [MOOD])[MOOD])
-        except FileProblem:
-            return False  # if the file is to be written, that will name the problem
+    def keeps_file_mood(self, id_: int) -> bool:
+        """Whether the item's file has a mood. If so, it is counted in `moods_in_files`."""
+        for _, track in identities(self.lib, [id_]):
+            with suppress(FileProblem):  # if the file is to be written, that will name the problem
+                if read_values(track.file(self.lib), [MOOD])[MOOD]:
+                    self.moods_in_files += 1
+                    return True
+        return False

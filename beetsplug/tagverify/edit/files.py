@@ -1,14 +1,20 @@
 """Read and write single tags in audio files, leaving every other tag and the ID3 version as they are.
 
 beets' own `Item.write` rewrites every field and upgrades the ID3 version, so it is not used.
+
+A file's path always holds a whole file, the old or the new. A plain rename would give it another inode, with another
+owner, no attributes and no hard links. So the edited copy stands at the path only while the original, under a hidden
+name, is overwritten. Then the original returns.
 """
 
-from __future__ import annotations
-
+import errno
+import hashlib
 import os
+import shutil
+import stat
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -22,13 +28,12 @@ from mutagen.id3 import ID3, TCON
 from ..library.fields import JOINER
 from ..tags import GENRES, MOOD
 from ..tags.values import ID3_GENRES
-from .file_slots import Slots, put_slots, read_slots
-from .file_swap import edited_copy, finish_swap, require_writable
-from .raw_tags import id3v1_trailer, read_raw_tag
+from .raw_tags import Slots, id3v1_trailer, put_slots, read_raw_tag, read_slots
 
-_ID3_MOOD, _ID3V23_MOOD = "TMOO", "TXXX:mood"
-_MOOD_SLOTS = {"MP4": "----:com.apple.iTunes:MOOD", "ASF": "WM/Mood"}
-_ANY_MOOD_SLOT = {slot.lower() for slot in (MOOD, _ID3_MOOD, _ID3V23_MOOD, *_MOOD_SLOTS.values())}
+# The slots in which Picard puts moods.
+_ID3V24_MOOD, _ID3V23_MOOD, _VORBIS_MOOD = "TMOO", "TXXX:mood", "MOOD"
+_OTHER_MOODS = {"MP4": "----:com.apple.iTunes:MOOD", "ASF": "WM/Mood"}
+_ANY_MOOD = {slot.lower() for slot in (_ID3V24_MOOD, _ID3V23_MOOD, _VORBIS_MOOD, *_OTHER_MOODS.values())}
 _V1_GENRE, _V1_NO_GENRE = "ID3v1:genre", 255
 
 
@@ -65,7 +70,7 @@ def same_values(one: Mapping[str, Sequence[str]], other: Mapping[str, Sequence[s
 def recover(path: Path, former: Path) -> None:
     """Clear up after a write that was killed when the file was at `former`."""
     with _problems():
-        finish_swap(Path(syspath(path)), None if former == path else Path(syspath(former)))
+        _finish_swap(Path(syspath(path)), None if former == path else Path(syspath(former)))
 
 
 class TagFile:
@@ -74,9 +79,9 @@ class TagFile:
     def __init__(self, path: Path, fields: Iterable[str]) -> None:
         self.path = path = Path(syspath(path))
         with _problems():
-            finish_swap(path)
-            self._stamp = path.stat()
-            require_writable(path)
+            _finish_swap(path)
+            self._stat = path.stat()
+            _require_writable(path)
             self._media = MediaFile(path)
             self.values = {field: _values(self._media, field) for field in fields}
             self._id3_version = self._load_id3_untranslated()
@@ -86,13 +91,9 @@ class TagFile:
                 with path.open("rb") as file:
                     self._trailer = id3v1_trailer(file)
         self._format = type(self._media.mgfile).__name__ + (f" ID3v2.{self._id3_version}" if self._id3_version else "")
+        self.mtime = int(self._stat.st_mtime)  # beets counts whole seconds
         self._found = self._slots()
         self._restored: dict[str, list[bytes]] = {}
-
-    @property
-    def mtime(self) -> int:
-        """When the file was last changed before it was opened, as beets counts it."""
-        return int(self._stamp.st_mtime)
 
     def set(self, wanted: Mapping[str, Sequence[str]]) -> None:
         """Give each field these values, in the places where other programs look for them."""
@@ -101,7 +102,7 @@ class TagFile:
                 # Before v2.4, ID3 has no lists. The usual slash would cut R&B/Soul in two; beets cuts at `; `.
                 texts = [JOINER.join(values)] if values and self._id3_version in (2, 3) else list(values)
                 if field == MOOD:
-                    self._put(dict.fromkeys({self._mood_slot(), *_mood_slots(self._tags)}, texts))
+                    self._put(dict.fromkeys(self._mood_targets(), texts))
                 elif not values:
                     delattr(self._media, field)
                 else:
@@ -136,7 +137,7 @@ class TagFile:
             return
         if self._id3_version and not self._tags.size:
             slots = self._slots()  # a first ID3v2 tag hides ID3v1 from players, so it takes over the title and the rest
-        with _problems(), edited_copy(self.path, self._stamp) as copy:
+        with _problems(), _edited_copy(self.path, self._stat) as copy:
             self._raw.replace(
                 {
                     slot: self._restored.get(slot) or self._raw.render(slot, texts) if texts else []
@@ -170,12 +171,10 @@ class TagFile:
             return 3
         return 4
 
-    def _mood_slot(self) -> str:
-        if self._id3_version:
-            slot = _ID3_MOOD if self._id3_version == 4 else _ID3V23_MOOD
-        else:
-            slot = _MOOD_SLOTS.get(self._format, MOOD.upper())
-        return next((found for found in _mood_slots(self._tags) if found.lower() == slot.lower()), slot)
+    def _mood_targets(self) -> list[str]:
+        """Every slot that has moods now, and the usual one unless it is among them in another case."""
+        found, usual = mood_slots(self._tags), usual_mood_slot(self._media, self._id3_version)
+        return [*found] if usual.lower() in map(str.lower, found) else [*found, usual]
 
     def _planned(self) -> dict[str, list[str]]:
         """The values that the saved file would have."""
@@ -202,10 +201,10 @@ class TagFile:
 def _values(media: MediaFile, field: str) -> list[str]:
     if field == MOOD:
         tags = media.mgfile.tags
-        slots = _mood_slots(tags)
+        slots = mood_slots(tags)
         texts = [text for texts in slots.values() for text in texts]
         # Picard joins moods with slashes in ID3v2.3, and its frame outlives a conversion to v2.4.
-        is_slashed = isinstance(tags, ID3) and (tags.version < (2, 4) or _ID3_MOOD not in slots)
+        is_slashed = isinstance(tags, ID3) and (tags.version < (2, 4) or _ID3V24_MOOD not in slots)
         parts = (part for text in texts for part in text.split("/" if is_slashed and JOINER not in text else JOINER))
         return list(dict.fromkeys(part for part in parts if part.strip()))
     value = getattr(media, field) or []
@@ -215,8 +214,14 @@ def _values(media: MediaFile, field: str) -> list[str]:
     return [part for text in texts for part in text.split(JOINER) if part]
 
 
-def _mood_slots(tags: Any) -> Slots:
-    return {key: texts for key, texts in sorted(read_slots(tags).items()) if key.lower() in _ANY_MOOD_SLOT}
+def mood_slots(tags: Any) -> Slots:
+    return {key: texts for key, texts in sorted(read_slots(tags).items()) if key.lower() in _ANY_MOOD}
+
+
+def usual_mood_slot(media: MediaFile, id3_version: int) -> str:
+    if isinstance(media.mgfile.tags, ID3):
+        return _ID3V24_MOOD if id3_version == 4 else _ID3V23_MOOD
+    return _OTHER_MOODS.get(type(media.mgfile).__name__, _VORBIS_MOOD)
 
 
 @contextmanager
@@ -235,3 +240,90 @@ def _problems() -> Iterator[None]:
         if isinstance(cause, OSError) and cause.strerror:
             raise FileProblem(cause.strerror[0].lower() + cause.strerror[1:]) from error
         raise FileProblem(f"it is damaged ({error.__context__ or error})") from error
+
+
+@contextmanager
+def _edited_copy(path: Path, opened: os.stat_result) -> Iterator[Path]:
+    """A path to write the new content to. If the block ends well, the file gets it, unless changed since `opened`."""
+    path = path.resolve()
+    copy, original = _hidden_paths(path)
+    try:
+        copy.unlink(missing_ok=True)
+        copy.touch(0o600)
+        yield copy
+        with copy.open("rb+") as file:
+            os.fsync(file.fileno())
+        with suppress(OSError):  # some network and FAT file systems have no permissions
+            shutil.copymode(path, copy)
+        now = path.stat()
+        if (now.st_mtime_ns, now.st_size) != (opened.st_mtime_ns, opened.st_size):
+            raise OSError(errno.EBUSY, "another program is changing it")
+        try:
+            os.link(path, original)
+        except OSError:  # a file system without hard links
+            path.replace(original)
+        copy.replace(path)
+        try:
+            _extend(original, path)
+        except OSError:  # the disk is full, and nothing has been overwritten yet
+            os.truncate(original, now.st_size)
+            original.replace(path)
+            with suppress(OSError):
+                os.utime(path, ns=(now.st_atime_ns, now.st_mtime_ns))
+            raise
+    finally:
+        _finish_swap(path)
+
+
+def _finish_swap(path: Path, former: Path | None = None) -> None:
+    """Put the original file back with the content at `path`, and remove the copy. Also mends what a kill left.
+
+    `former` is where the file was at the time, if it has been moved since.
+    """
+    path = path.resolve()
+    copy, original = _hidden_paths(former.resolve() if former else path)
+    if original.exists():
+        if path.exists() and path.samefile(original):
+            original.unlink()
+        elif path.exists():
+            _overwrite(original, path)
+            original.replace(path)
+        elif not former:
+            original.replace(path)
+    with suppress(OSError):
+        copy.unlink()
+
+
+def _require_writable(path: Path) -> None:
+    """Even root leaves a file that is marked read-only."""
+    file, folder = path.stat(), path.resolve().parent
+    if not (os.access(path, os.W_OK) and file.st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)):
+        raise PermissionError(errno.EACCES, "the file is read-only")
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(errno.EACCES, "its folder is read-only")
+    if folder.stat().st_mode & stat.S_ISVTX and os.geteuid() not in (0, file.st_uid, folder.stat().st_uid):
+        raise PermissionError(errno.EACCES, "its folder lets only the file's owner rename it")
+
+
+def _hidden_paths(path: Path) -> tuple[Path, Path]:
+    """For the copy and the original: hidden from importers, short, and with the suffix that tells the format."""
+    name = ".tagverify-" + hashlib.blake2s(os.fsencode(path.name), digest_size=6).hexdigest()
+    return path.with_name(name + path.suffix[:8]), path.with_name(f"{name}-original{path.suffix[:8]}")
+
+
+def _extend(target: Path, source: Path) -> None:
+    with source.open("rb") as new, target.open("ab") as old:
+        new.seek(old.tell())
+        shutil.copyfileobj(new, old)
+
+
+def _overwrite(target: Path, source: Path) -> None:
+    """Writes only the blocks that differ."""
+    with source.open("rb") as new, target.open("rb+") as old:
+        while block := new.read(1 << 16):
+            if old.read(len(block)) != block:
+                old.seek(new.tell() - len(block))
+                old.write(block)
+        old.truncate(new.tell())
+        old.flush()
+        os.fsync(old.fileno())

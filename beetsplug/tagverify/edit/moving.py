@@ -4,29 +4,23 @@
 whose file is missing. So here the file has both names until the new one is stored.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 from beets import config, plugins, util
+from beets.dbcore.db import Transaction
 from beets.library import Album, Item, Library
 from beets.util import syspath
 
 from ..library.cache import cache_folder
 from ..library.sql import IN_LIST, as_list, atomic
 from . import journal
-from .events import announce_stored, load_items
 from .journal import Entry, State
-from .rows import full_path, read_rows
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from beets.dbcore.db import Transaction
+from .rows import announce_stored, identities, load_items
 
 
 def affects_paths(lib: Library, fields: Iterable[str]) -> bool:
@@ -40,41 +34,38 @@ def affects_paths(lib: Library, fields: Iterable[str]) -> bool:
 class Mover:
     """Moves the files of one batch of entries, once the database holds their tags."""
 
-    def __init__(self, lib: Library, on_failure: Callable[[Item, str], None]) -> None:
-        self.lib, self.on_failure = lib, on_failure
+    def __init__(self, lib: Library, skip: Callable[[int, Path, str], None]) -> None:
+        self.lib, self.skip = lib, skip
         self.moved: set[int] = set()
 
     def forward(self, entries: Sequence[Entry]) -> None:
         """An album's genre decides the paths of all its tracks, so its other tracks move too, and get entries."""
         by_id = {entry.item_id: entry for entry in entries if entry.path}
-        others = self._album_tracks([id_ for id_, entry in by_id.items() if entry.album]) - by_id.keys()
-        items = self._movable([*by_id, *others])
-        with self.lib.transaction() as tx:
-            rows = read_rows(tx, others, [])
-        for id_, row in rows.items():
-            by_id[id_] = Entry(entries[0].run, State.DONE, id_, row.identity, {}, {})
-        self._move_all([(item, item.destination(), by_id[item.id or 0]) for item in items])
+        others = self._album_tracks(by_id.values()) - by_id.keys()
+        for id_, identity in identities(self.lib, others):
+            by_id[id_] = Entry(entries[0].run, State.DONE, id_, identity, {}, {})
+        self._move_all([(item, item.destination(), by_id[item.id or 0]) for item in self._movable(by_id)])
 
     def back(self, entries: Sequence[Entry], by_formats: bool) -> None:
         """A file that is where the run left it returns to its old path.
 
         With `by_formats`, one that beets has moved since goes where the restored tags put it, as does its album.
         """
-        with self.lib.transaction() as tx:
-            rows = read_rows(tx, [entry.item_id for entry in entries], [])
-        away = [e for e in entries if e.item_id in rows and rows[e.item_id].identity.path != e.identity.path]
-        old = {e.item_id: e.identity.path for e in away if rows[e.item_id].identity.path == e.path}
-        moves = [(item, os.fsencode(full_path(self.lib, old[item.id or 0]))) for item in load_items(self.lib, old)]
+        paths = {id_: track.path for id_, track in identities(self.lib, (entry.item_id for entry in entries))}
+        away = [e for e in entries if e.item_id in paths and paths[e.item_id] != e.identity.path]
+        old = {e.item_id: os.fsencode(e.identity.file(self.lib)) for e in away if paths[e.item_id] == e.path}
+        moves = [(item, old[item.id or 0]) for item in load_items(self.lib, old)]
         rest = [entry for entry in away if entry.item_id not in old]
         if by_formats and rest and affects_paths(self.lib, {name for entry in rest for name in entry.after}):
-            ids = {e.item_id for e in rest} | self._album_tracks([e.item_id for e in rest if e.album])
+            ids = {entry.item_id for entry in rest} | self._album_tracks(rest)
             moves += [(item, item.destination()) for item in self._movable(ids - old.keys())]
         self._move_all([(item, destination, None) for item, destination in moves])
 
-    def _album_tracks(self, ids: Collection[int]) -> set[int]:
+    def _album_tracks(self, entries: Iterable[Entry]) -> set[int]:
+        """All the items of the albums whose own tags these entries changed."""
+        query = f"SELECT id FROM items WHERE album_id IN (SELECT album_id FROM items WHERE id {IN_LIST})"
         with self.lib.transaction() as tx:
-            query = f"SELECT id FROM items WHERE album_id IN (SELECT album_id FROM items WHERE id {IN_LIST})"
-            return {id_ for (id_,) in tx.query(query, [as_list(ids)])} if ids else set()
+            return {id_ for (id_,) in tx.query(query, [as_list(entry.item_id for entry in entries if entry.album)])}
 
     def _movable(self, ids: Collection[int]) -> list[Item]:
         """As with `beet modify`, files outside the music folder stay."""
@@ -89,7 +80,7 @@ class Mover:
             try:
                 self._move(item, destination, entry)
             except (util.FilesystemError, OSError) as error:
-                self.on_failure(item, f"its tags are stored, but it could not be moved ({error})")
+                self.skip(item.id or 0, item.filepath, f"its tags are stored, but it could not be moved ({error})")
                 finish_move(self.lib)
                 continue
             self.moved.add(item.id or 0)
@@ -108,7 +99,7 @@ class Mover:
         util.mkdirall(destination)
         plugins.send("before_item_moved", item=item, source=source, destination=destination)
         if not is_same_file:
-            _move_note(self.lib).write_text(json.dumps([item.id, os.fsdecode(source), os.fsdecode(destination)]))
+            move_note(self.lib).write_text(json.dumps([item.id, os.fsdecode(source), os.fsdecode(destination)]))
             try:
                 os.link(syspath(source), syspath(destination), follow_symlinks=False)
             except (OSError, NotImplementedError):  # another disk, or one without hard links
@@ -128,36 +119,31 @@ class Mover:
         try:
             album.move_art()
         except util.FilesystemError as error:
-            self.on_failure(item, f"its album's art could not be moved ({error})")
+            self.skip(item.id or 0, item.filepath, f"its album's art could not be moved ({error})")
         if album.artpath and album.artpath != art:
             with atomic(self.lib) as tx:
                 _store_path(self.lib, tx, album, "artpath", album.artpath)
             announce_stored(self.lib, [], [album.id or 0])
 
 
-def is_move_unfinished(lib: Library) -> bool:
-    return _move_note(lib).exists()
-
-
 def finish_move(lib: Library) -> None:
     """Leave the file of the latest move with one name, the one in the database."""
     with suppress(OSError, ValueError, TypeError):  # there is no note, or it was cut short before the move began
-        id_, *names = json.loads(_move_note(lib).read_text())
+        id_, *names = json.loads(move_note(lib).read_text())
         paths = list(map(os.fsencode, names))
         for item in load_items(lib, [id_]):
+            is_lost = item.path == paths[0] and not os.path.lexists(syspath(item.path))
             for other in (path for path in paths if path != item.path):
                 if util.samefile(item.path, other):
                     os.unlink(syspath(other))
-                elif (
-                    item.path == paths[0] and not os.path.lexists(syspath(item.path)) and os.path.exists(syspath(other))
-                ):
+                elif is_lost and os.path.exists(syspath(other)):
                     with atomic(lib) as tx:
                         _store_path(lib, tx, item, "path", other)
-    _move_note(lib).unlink(missing_ok=True)
+    move_note(lib).unlink(missing_ok=True)
 
 
-def _move_note(lib: Library) -> Path:
-    """Names the move that is under way, in case the process is killed."""
+def move_note(lib: Library) -> Path:
+    """The file that names the move under way, in case the process is killed."""
     return cache_folder(lib) / "move.json"
 
 

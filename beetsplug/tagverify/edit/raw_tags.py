@@ -1,9 +1,9 @@
-"""A file's tag as a list of unparsed records, so that some can be replaced while the others keep their bytes.
+"""A file's tag in each format, as text by *slot* (`TCON`, `TXXX:mood`) and as unparsed *records*.
 
-mutagen saves only what it has parsed. It merges frames that share a key, drops malformed ones, and re-encodes text.
+The journal keeps the slots, so that undo puts back `(17)` and not the Rock that it means. Writing replaces single
+records, because mutagen saves only what it has parsed: it merges frames that share a key, drops malformed ones, and
+re-encodes text.
 """
-
-from __future__ import annotations
 
 import io
 import os
@@ -17,19 +17,71 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from mutagen import MutagenError
-from mutagen.apev2 import APEv2
-from mutagen.asf import ASF, ASFUnicodeAttribute
+from mutagen.apev2 import APETextValue, APEv2
+from mutagen.asf import ASF, ASFTags, ASFUnicodeAttribute
 from mutagen.flac import FLAC
-from mutagen.id3 import ID3, BitPaddedInt, Frames, Frames_2_2
+from mutagen.id3 import ID3, TXXX, BitPaddedInt, Encoding, Frames, Frames_2_2, TextFrame
 from mutagen.mp3 import MP3
 from mutagen.mp4 import MP4, Atoms, MP4Tags
 from mutagen.ogg import OggPage
 
-from .file_slots import put_slots, text_frame
+Slots = dict[str, list[str]]
+"""Texts by slot. An empty list stands for a slot that is absent."""
 
 PADDING = 1024
 """Left after a tag that has outgrown its space, so that the next edit need not shift the audio."""
 ID3V1_SIZE = 128
+MP4_FREEFORM = "----:"
+
+
+def read_slots(tags: Any) -> Slots:
+    """The text in any of mutagen's tag containers."""
+    if isinstance(tags, ID3):
+        return {key: [str(text) for text in frame] for key, frame in tags.items() if isinstance(frame, TextFrame)}
+    if isinstance(tags, APEv2):
+        return {key: list(value) for key, value in tags.items() if isinstance(value, APETextValue)}
+    if isinstance(tags, MP4Tags):
+        return {
+            key: [value.decode(errors="surrogateescape") if isinstance(value, bytes) else value for value in values]
+            for key, values in tags.items()
+            if key.startswith((MP4_FREEFORM, "©"))
+        }
+    slots: Slots = {}
+    for key, value in tags:  # Vorbis comments and ASF attributes are lists of pairs
+        if isinstance(value, str | ASFUnicodeAttribute):
+            slots.setdefault(key, []).append(str(value))
+    return slots
+
+
+def put_slots(tags: Any, slots: Slots) -> None:
+    """Set or remove each of `slots`, and leave the others."""
+    # Removals go first: where case does not matter, `genre` and `GENRE` are one slot.
+    for key, texts in sorted(slots.items(), key=lambda slot: bool(slot[1])):
+        if isinstance(tags, list):
+            pairs = list(tags)
+            place = next((i for i, pair in enumerate(pairs) if pair[0] == key), len(pairs))
+            added = [(key, ASFUnicodeAttribute(text) if isinstance(tags, ASFTags) else text) for text in texts]
+            tags[:] = pairs[:place] + added + [pair for pair in pairs[place:] if pair[0] != key]
+        elif not texts:
+            tags.pop(key, None)
+        elif isinstance(tags, ID3):
+            tags.add(_text_frame(key, texts))
+        elif key.startswith(MP4_FREEFORM):
+            tags[key] = [text.encode(errors="surrogateescape") for text in texts]
+        else:
+            tags[key] = texts
+
+
+def _text_frame(key: str, texts: list[str], id3_version: int = 4) -> Any:
+    is_latin1 = id3_version < 4 and max("".join(texts), default="") <= "\xff"
+    encoding = Encoding.LATIN1 if is_latin1 else Encoding.UTF8  # which mutagen saves as UTF-16 before ID3v2.4
+    name, _, description = key.partition(":")
+    if name == "TXXX":
+        return TXXX(encoding=encoding, desc=description, text=texts)
+    if name == "COMM":
+        description, _, language = description.rpartition(":")
+        return Frames[name](encoding=encoding, desc=description, lang=language, text=texts)
+    return Frames[name](encoding=encoding, text=texts)
 
 
 class Record(NamedTuple):
@@ -91,18 +143,19 @@ class RawTag(ABC):
 
 def read_raw_tag(path: Path, audio: Any, id3_version: int) -> RawTag:
     """`audio` is the file as mutagen has loaded it. `id3_version` is the minor version of its ID3v2 tag, if any."""
-    if id3_version:
-        return Id3Tag(path, audio, id3_version)
-    if isinstance(audio.tags, APEv2):
-        return ApeTag(path, audio, 0)
     kinds: dict[type, type[RawTag]] = {FLAC: FlacTag, MP4: Mp4Tag, ASF: AsfTag}
-    return kinds.get(type(audio), OggTag)(path, audio, 0)
+    kind = ApeTag if isinstance(audio.tags, APEv2) else kinds.get(type(audio), OggTag)
+    return (Id3Tag if id3_version else kind)(path, audio, id3_version)
 
 
 def id3v1_trailer(file: BinaryIO) -> bytes:
     file.seek(max(0, file.seek(0, os.SEEK_END) - ID3V1_SIZE - 3))
     end = file.read()
     return end[3:] if end[3:6] == b"TAG" and not end.startswith(b"APETAGEX") else b""
+
+
+def _is_frame(data: bytes) -> bool:
+    return data[:4].decode("latin-1") in Frames
 
 
 class Id3Tag(RawTag):
@@ -125,17 +178,16 @@ class Id3Tag(RawTag):
         elif flags & self.UNSYNCHRONISED:
             body = body.replace(b"\xff\0", b"\xff")
         # The extended header holds a checksum and sizes, which an edit makes wrong. Some taggers only set its flag.
-        if flags & self.EXTENDED and body[:4].decode("latin-1") not in Frames:
+        if flags & self.EXTENDED and not _is_frame(body):
             body = body[BitPaddedInt(body[:4]) if self.id3_version == 4 else 4 + int.from_bytes(body[:4]) :]
         # Old versions of iTunes wrote ID3v2.4 with the 8-bit sizes of v2.3.
         readings = [self._split(body, bits) for bits in ((7, 8) if self.id3_version == 4 else (8,))]
-        frames, rest = max(readings, key=lambda r: (sum(f[:4].decode("latin-1") in Frames for f in r[0]), not r[1]))
-        self.unparsed = rest
+        frames, self.unparsed = max(readings, key=lambda r: (sum(map(_is_frame, r[0])), not r[1]))
         return [Record(self._slot(frame), frame) for frame in frames]
 
     def render(self, slot: str, texts: list[str]) -> list[bytes]:
         tags, buffer = ID3(), io.BytesIO()
-        tags.add(frame := text_frame(slot, texts, self.id3_version))
+        tags.add(frame := _text_frame(slot, texts, self.id3_version))
         tags.save(buffer, v2_version=max(3, self.id3_version), v23_sep=None, padding=lambda _: 0)
         body = buffer.getvalue()[20:]
         if self.id3_version > 2:

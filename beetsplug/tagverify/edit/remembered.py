@@ -1,26 +1,19 @@
 """The merges and spellings that the user has applied: their table in the database, and their use at import."""
 
-from __future__ import annotations
-
 import json
-from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from beets.library import Library
 
 from ..errors import UserError
-from ..library.sql import IN_LIST, as_list, has_table
+from ..library.sql import IN_LIST, as_list, atomic, has_table
 from ..tags import GENRES
 from ..tags.values import Merges, Values
 from . import journal
 from .changes import Change, TagEditor
+from .committing import Skip
 from .rows import current_tags, holds_text
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from beets.dbcore.db import Transaction
-    from beets.library import Library
-
-    from .committing import Skip
 
 VERSION = 1
 TABLE = "tagverify_merges"
@@ -35,14 +28,15 @@ class Rename(NamedTuple):
     new: Values
 
 
-def add(tx: Transaction, run: int, renames: Iterable[Rename]) -> None:
+def add(lib: Library, run: int, renames: Iterable[Rename]) -> None:
     """Call it after the change itself, whose last journal entry marks the place in the run."""
-    tx.mutate(CREATE)
-    entry = journal.last_entry(tx)
-    tx.mutate_many(
-        f"INSERT INTO {TABLE} (version, run, entry, field, old, new) VALUES (?, ?, ?, ?, ?, ?)",
-        [(VERSION, run, entry, field, json.dumps(old), json.dumps(new)) for field, old, new in renames],
-    )
+    with atomic(lib) as tx:
+        tx.mutate(CREATE)
+        entry = journal.last_entry(lib)
+        tx.mutate_many(
+            f"INSERT INTO {TABLE} (version, run, entry, field, old, new) VALUES (?, ?, ?, ?, ?, ?)",
+            [(VERSION, run, entry, field, json.dumps(old), json.dumps(new)) for field, old, new in renames],
+        )
 
 
 def read(lib: Library) -> dict[int, Rename]:
@@ -65,14 +59,16 @@ def merges_by_field(lib: Library, fields: Iterable[str]) -> dict[str, Merges]:
     return {f: Merges([(old, new) for field, old, new in renames if field == f], f == GENRES) for f in fields}
 
 
-def forget(tx: Transaction, rows: Collection[int]) -> None:
-    tx.mutate(f"DELETE FROM {TABLE} WHERE id {IN_LIST}", [as_list(rows)])
+def forget(lib: Library, rows: Collection[int]) -> None:
+    with atomic(lib) as tx:
+        tx.mutate(f"DELETE FROM {TABLE} WHERE id {IN_LIST}", [as_list(rows)])
 
 
-def forget_run(tx: Transaction, run: int, after: int = 0) -> None:
+def forget_run(lib: Library, run: int, after: int) -> None:
     """Those that the run made after that journal entry."""
-    if has_table(tx, TABLE):
-        tx.mutate(f"DELETE FROM {TABLE} WHERE run = ? AND entry > ?", [run, after])
+    with atomic(lib) as tx:
+        if has_table(tx, TABLE):
+            tx.mutate(f"DELETE FROM {TABLE} WHERE run = ? AND entry > ?", [run, after])
 
 
 class ImportTidier:
@@ -103,7 +99,7 @@ class ImportTidier:
         fields = {id_: own for id_ in ids if (own := self.unwritten.pop(id_, None))}
         if not (self.writer and fields):
             return False
-        tracks: Iterable[tuple[int, dict[str, Values]]] = current_tags(self.lib, list(fields), list(self.merges))
+        tracks = current_tags(self.lib, list(fields), list(self.merges))
         self.writer.run = self.editor.run
         self.writer.apply([Change(id_, now, {f: now[f] for f in fields[id_]}, rewrite=True) for id_, now in tracks])
         return True

@@ -4,23 +4,19 @@ Events cannot do this. smartplaylist rewrites a playlist only for a stored track
 track that leaves one, and in beets 2.14 it ignores `database_change` altogether.
 """
 
-from __future__ import annotations
-
 import copy
 import logging
 import os
 import shlex
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from beets import plugins
+from beets.library import Library
 from beets.util import sanitize_path, syspath
 
 from .fields import FLAG
 from .selection import select
-
-if TYPE_CHECKING:
-    from beets.library import Library
 
 
 def update_playlists(lib: Library) -> None:

@@ -17,7 +17,7 @@ from ..tags.values import Values, distinct, replaced, split_value
 from ..text import fold
 
 T = TypeVar("T")
-FEWEST_OWNERS = 3
+MIN_OWNERS = 3
 """A tag that is in doubt for so many artists gets one question."""
 
 
@@ -51,7 +51,7 @@ class Finding:
     reason: str = ""
     choices: Sequence[Values] = ()
     weight: float = 1
-    """What mending one of its tracks is worth."""
+    """For each of its tracks. The question with the largest sum comes first."""
     sure: bool = False
     """It may be applied unasked."""
     everywhere: bool = False
@@ -81,10 +81,10 @@ class Finding:
             return self.new if distinct(values) == self.old else values
         genre, key = self.field == GENRES, fold(self.old[0])
 
-        def replacements(tag: str) -> Values | None:
+        def replacement(tag: str) -> Values | None:
             return self.new if fold(tag) == key and split_value(tag, genre) == (tag,) else None
 
-        return replaced(values, replacements, genre)
+        return replaced(values, replacement, genre)
 
 
 @dataclass(frozen=True)
@@ -92,26 +92,13 @@ class Question:
     title: str
     findings: Sequence[Finding]
 
-    @classmethod
-    def about(cls, findings: Sequence[Finding]) -> Question:
-        first = findings[0]
-        return cls(first.cause or first.owner_name, findings)
-
     @property
     def step(self) -> Step:
         return self.findings[0].step
 
     @property
     def ids(self) -> set[int]:
-        return {id_ for finding in self.findings for id_ in finding.ids}
-
-    @property
-    def keys(self) -> set[Hashable]:
-        return {key for finding in self.findings for key in finding.keys}
-
-    @property
-    def value(self) -> float:
-        return sum(finding.weight * len(finding.ids) for finding in self.findings)
+        return ids_of(self.findings)
 
     @property
     def has_one_owner(self) -> bool:
@@ -135,7 +122,7 @@ class Question:
             lines = grouped(self.findings, lambda f: (f.field, f.owner))
         else:
             lines = grouped(self.findings, lambda f: (f.field, f.owner, f.old, f.new))
-        return sorted(lines, key=lambda line: -Question("", line).value)
+        return sorted(lines, key=lambda line: -value_of(line))
 
     @property
     def subjects(self) -> list[list[Finding]]:
@@ -154,6 +141,23 @@ class Question:
         """With the user's own replacement for some of the findings."""
         picked = set(findings)
         return replace(self, findings=[replace(f, new=new, chosen=True) if f in picked else f for f in self.findings])
+
+
+def ids_of(findings: Iterable[Finding]) -> set[int]:
+    return {id_ for finding in findings for id_ in finding.ids}
+
+
+def keys_in(findings: Iterable[Finding]) -> set[Hashable]:
+    return {key for finding in findings for key in finding.keys}
+
+
+def value_of(findings: Iterable[Finding]) -> float:
+    return sum(finding.weight * len(finding.ids) for finding in findings)
+
+
+def without(findings: Sequence[Finding], others: Iterable[Finding]) -> list[Finding]:
+    unwanted = set(others)
+    return [finding for finding in findings if finding not in unwanted]
 
 
 def grouped(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -190,15 +194,15 @@ def questions_of(findings: Sequence[Finding]) -> list[Question]:
             return finding.step, finding.field, finding.cause, finding.sure
         if finding.step == Step.GAPS:
             return finding.step, finding.field, finding.owner
-        is_common = len(owners[finding.field, finding.old]) >= FEWEST_OWNERS
+        is_common = len(owners[finding.field, finding.old]) >= MIN_OWNERS
         return (finding.step, finding.field, finding.old) if is_common else (finding.step, finding.owner)
 
     def titled(own: Sequence[Finding]) -> Question:
-        question = Question.about(own)
+        question = Question(own[0].cause or own[0].owner_name, own)
         return question if own[0].cause or question.has_one_owner else Question(f"Doubts about {own[0].old[0]}", own)
 
     def rank(question: Question) -> tuple[object, ...]:
         gap = question.step == Step.GAPS and (question.findings[0].field != GENRES, not question.can_apply)
-        return question.step, gap, 0 if question.step == Step.NAMES else -question.value
+        return question.step, gap, 0 if question.step == Step.NAMES else -value_of(question.findings)
 
     return sorted(map(titled, grouped(findings, cause)), key=rank)

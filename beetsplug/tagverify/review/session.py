@@ -1,9 +1,7 @@
-"""One sitting: which question comes next, what each answer stores, and going back."""
-
-from __future__ import annotations
+"""One review: which question comes next, what each answer stores, and going back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -21,8 +19,7 @@ from ..tags import GENRES, MOOD
 from ..tags.values import Values, distinct, respelled
 from ..text import fold
 from .finder import Finder
-from .findings import rivals
-from .questions import Finding, Question, Step, questions_of, without_swaps
+from .questions import Finding, Question, Step, ids_of, keys_in, questions_of, without, without_swaps
 
 Progress = Callable[[Sequence[Change]], Iterable[Change]]
 Gaps = Callable[[], list[Finding]]
@@ -50,7 +47,9 @@ class Review:
         self.findings: list[Finding] = []
         """Those not yet answered."""
         self.gaps: Gaps | None = None
+        """Gives more findings, once those are answered."""
         self.is_fixed = False
+        """No answer changes a later question."""
         self.waiting: list[Question] = []
         """Parts of questions that the user has put off. The last comes first."""
         self.history: list[Answered] = []
@@ -61,18 +60,21 @@ class Review:
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome.total(answered.outcome for answered in self.history)
-
-    def start(self, findings: Sequence[Finding], gaps: Gaps | None = None, is_fixed: bool = False) -> None:
-        """`gaps` is called once the findings are answered. With `is_fixed`, no answer changes a later question."""
-        self.findings, self.gaps, self.is_fixed = list(findings), gaps, is_fixed
+        total = Outcome()
+        for outcome in (answered.outcome for answered in self.history):
+            total.changed |= outcome.changed
+            total.marked |= outcome.marked
+            total.written |= outcome.written
+            total.moved |= outcome.moved
+            total.skipped += outcome.skipped
+        return total
 
     def questions(self) -> list[Question]:
         """Those that are left, in order, without the gaps until their turn. All but the first may be out of date."""
         while True:
             if self.gaps and not self.findings:
                 gaps, self.gaps = self.gaps(), None
-                listed = Question("", [gap for gap in gaps if gap.field == GENRES]).ids
+                listed = ids_of(gap for gap in gaps if gap.field == GENRES)
                 self.findings = [*gaps, *self.finder.emptied(self.outcome.changed - listed)]
             put_off, rest = self._put_off()
             questions = put_off + questions_of(rest)
@@ -83,7 +85,7 @@ class Review:
         """The waiting questions with their findings as they are now, and the other findings."""
         put_off, rest = list[Question](), self.findings
         for question in reversed(self.waiting):
-            keys = question.keys
+            keys = keys_in(question.findings)
             if own := [f for f in rest if f.step == question.step and not keys.isdisjoint(f.keys)]:
                 put_off.append(replace(question, findings=own))
                 rest = without(rest, own)
@@ -108,18 +110,18 @@ class Review:
     def with_alike(self, question: Question) -> Question:
         """One question for all like this one, in which the user sees what an answer will cover."""
         self._refresh(self.alike(question))
-        keys = question.keys
+        keys = keys_in(question.findings)
         others = [finding for finding in self.alike(question) if keys.isdisjoint(finding.keys)]
         return self.worded(Question("All like this", [*question.findings, *others]))
 
     def with_others_changed(self, question: Question) -> Question | None:
         """The doubted tag stays, and takes the place of what the artist's other albums have instead."""
-        finder, first = self.finder, question.findings[0]
+        first = question.findings[0]
         if first.step != Step.DOUBTS or first.cause or not question.has_one_owner or len(question.subjects) > 1:
             return None
         if not isinstance(first.owner, int) or any(finding.new == finding.old for finding in question.findings):
             return None
-        others = list(rivals(finder.catalog, finder.albums, question.findings, finder.scope))
+        others = list(self.finder.rivals(question.findings))
         right = question.replacing(question.findings, first.old).findings
         return Question(f"{first.owner_name}: {first.old[0]} is right", [*right, *others]) if others else None
 
@@ -130,10 +132,8 @@ class Review:
             rows = self.finder.tidying(first.field).spellings.rows([first.new])
             if len(rows) and all(finding.old != first.new for finding in question.findings):
                 ids = self.finder.catalog.ids[rows].tolist()
-                question = replace(
-                    question,
-                    findings=[*question.findings, replace(first, ids=ids, old=first.new, new=new, chosen=True)],
-                )
+                added = replace(first, ids=ids, old=first.new, new=new, chosen=True)
+                question = Question(question.title, [*question.findings, added])
         return question
 
     def put_off(self, title: str, findings: Sequence[Finding]) -> None:
@@ -157,10 +157,9 @@ class Review:
 
     def remember(self, renames: Iterable[tuple[str, Values, Values]]) -> None:
         """Each is a field, old values and new ones, which the last answer has applied."""
-        renames = [remembered.Rename(*rename) for rename in renames if self.remembers or is_respelling(*rename[1:])]
-        if renames and self.editor.run and self.history[-1].outcome.changed:
-            with atomic(self.editor.lib) as tx:
-                remembered.add(tx, self.editor.run, renames)
+        kept = [remembered.Rename(*rename) for rename in renames if self.remembers or is_respelling(*rename[1:])]
+        if kept and self.editor.run and self.history[-1].outcome.changed:
+            remembered.add(self.editor.lib, self.editor.run, kept)
             self.finder.tidyings.clear()
 
     def keep(self, question: Question) -> None:
@@ -185,7 +184,7 @@ class Review:
         last, lib = self.history.pop(), self.editor.lib
         if touched := last.outcome.changed | last.outcome.marked:
             assert self.editor.run
-            entries = undo(lib, self.editor.run, Outcome(on_skip=last.outcome.on_skip), after=last.last_entry)
+            entries = undo(lib, self.editor.run, Outcome(last.outcome.on_skip), after=last.last_entry)
             with atomic(lib) as tx:
                 journal.drop(tx, [entry for entry in entries if entry.state == journal.State.UNDONE])
             self.finder.reread(touched)
@@ -198,11 +197,9 @@ class Review:
 
     def _answer(self, question: Question, settled: Sequence[Finding], is_skipped: bool = False) -> Outcome:
         """The findings of the question that are not `settled` stay open."""
-        keys = Question("", settled).keys
-        with self.editor.lib.transaction() as tx:
-            last_entry = journal.last_entry(tx)
-        outcome = Outcome(on_skip=self.editor.outcome.on_skip)
-        before = self.findings, self.waiting, self.gaps, self.finder.doubted, last_entry
+        keys = keys_in(settled)
+        outcome = Outcome(self.editor.outcome.on_skip)
+        before = self.findings, self.waiting, self.gaps, self.finder.doubted, journal.last_entry(self.editor.lib)
         self.history.append(Answered(question, keys - self.passed, *before, outcome, is_skipped))
         self.passed |= keys
         self.findings = [f for f in self.findings if f.step != question.step or not f.keys <= keys]
@@ -214,11 +211,11 @@ class Review:
             self.editor.apply(self.progress(changes))
         if touched := outcome.changed | outcome.marked:
             if self.history[-1].question.step == Step.DOUBTS:
-                self.finder.settle(touched - self._still_doubted())
+                self.finder.doubted = self.finder.doubted & ~self.finder.among(touched - self._still_doubted())
             affected = self.finder.reread(touched)
             self.stale = {step: stale | affected for step, stale in self.stale.items()}
 
-    def _changes(self, findings: Sequence[Finding], vouches: bool) -> list[Change]:
+    def _changes(self, findings: Sequence[Finding], makes_experts: bool) -> list[Change]:
         by_track: dict[int, list[Finding]] = defaultdict(list)
         for finding in findings:
             for id_ in finding.ids:
@@ -239,25 +236,24 @@ class Review:
             finding = by_track[id_][0]
             if finding.step in (Step.NAMES, Step.ODD_ONES) or not all(map(distinct, new.values())):
                 return ""
-            if finding.step == Step.DOUBTS and vouches and id_ not in still_doubted:
+            if finding.step == Step.DOUBTS and makes_experts and id_ not in still_doubted:
                 return REVIEWED if finding.chosen or not finding.sure or finding.new == finding.old else PREDICTED
-            return "" if vouches or finding.chosen or finding.everywhere else PREDICTED
+            return "" if makes_experts or finding.chosen or finding.everywhere else PREDICTED
 
-        def changes() -> Iterator[Change]:
-            for id_, old in current_tags(self.editor.lib, sorted(by_track), self.finder.settings.fields):
-                own = tuple(by_track[id_])
-                new = {field: now for field, values in old.items() if (now := mended(own, field, values)) != values}
-                if own[0].step == Step.GAPS and MOOD in new and self.predictions.file_has_mood(id_):
-                    self.predictions.moods_in_files += 1
-                elif new or own[0].new == own[0].old:
-                    yield Change(id_, old, new, mark(id_, new))
-
-        return list(changes())
+        changes = []
+        for id_, old in current_tags(self.editor.lib, sorted(by_track), self.finder.settings.fields):
+            own = tuple(by_track[id_])
+            new = {field: now for field, values in old.items() if (now := mended(own, field, values)) != values}
+            if own[0].step == Step.GAPS and MOOD in new and self.predictions.keeps_file_mood(id_):
+                continue
+            if new or own[0].new == own[0].old:
+                changes.append(Change(id_, old, new, mark(id_, new)))
+        return changes
 
     def _still_doubted(self) -> set[int]:
         """A mark is for all of a track's tags, so it waits until the last doubt about them is settled."""
         skipped = (f for answered in self.history if answered.is_skipped for f in answered.question.findings)
-        return {id_ for f in (*self.findings, *skipped) if f.step == Step.DOUBTS for id_ in f.ids}
+        return ids_of(f for f in (*self.findings, *skipped) if f.step == Step.DOUBTS)
 
     def _refresh(self, findings: Sequence[Finding]) -> bool:
         """Brings these findings, of one step, up to date. False if they were."""
@@ -272,17 +268,15 @@ class Review:
         return is_stale
 
     def _find_again(self, step: Step, albums: Mask) -> None:
-        whole = {Step.NAMES: self.finder.names, Step.ODD_ONES: self.finder.odd_ones}.get(step)
-        found = whole() if whole else self.finder.again(step, albums)
-        rest = [f for f in self.findings if f.step != step or not (whole or albums[f.album])]
+        if step in (Step.NAMES, Step.ODD_ONES):  # these are always found for the whole library
+            found = self.finder.names() if step == Step.NAMES else self.finder.odd_ones()
+            rest = [f for f in self.findings if f.step != step]
+        else:
+            found = self.finder.again(step, albums)
+            rest = [f for f in self.findings if f.step != step or not albums[f.album]]
         self.findings = rest + [finding for finding in found if not finding.keys <= self.passed]
         self.stale[step] = self.stale[step] & ~albums
 
 
 def is_respelling(old: Values, new: Values) -> bool:
     return list(map(fold, old)) == list(map(fold, new))
-
-
-def without(findings: Sequence[Finding], others: Iterable[Finding]) -> list[Finding]:
-    unwanted = set(others)
-    return [finding for finding in findings if finding not in unwanted]

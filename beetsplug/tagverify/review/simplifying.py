@@ -1,7 +1,5 @@
 """`tagfix --simplify`: chooses a few broader genres that keep the most of what the library's many genres say."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
@@ -21,7 +19,6 @@ from ..tags.spellings import Group
 from ..tags.values import Values, distinct
 from ..tags.vocabulary import meaning
 from .finder import Finder
-from .findings import renames
 from .questions import Finding, Step, grouped
 
 MERGES, BY_ARTIST = "Broader genres", "Tags that name no style, and the artist's genre in their place"
@@ -75,7 +72,8 @@ def planned(finder: Finder, style_of: Callable[[int], str], most: int) -> Simpli
         names = spellings.names(value)
         if new := distinct(tag for name in names for tag in chosen(meanings[name])):
             left.update(dict.fromkeys(new, len(rows)))
-            merges += [Group(GENRES, MERGES, {(value,): new}, sure=True)] * (new != (value,))
+            if new != (value,):
+                merges.append(Group(GENRES, MERGES, {(value,): new}, sure=True))
             continue
         for own in grouped(rows.tolist(), lambda row: (catalog.album[row], catalog.artist[row])):
             style = style_of(int(catalog.artist[own[0]]))
@@ -85,7 +83,7 @@ def planned(finder: Finder, style_of: Callable[[int], str], most: int) -> Simpli
                 replaced.append(Finding(Step.DOUBTS, BY_ARTIST, GENRES, old=names, new=new, sure=True, **place))
             else:
                 (left if any(meanings[name] for name in names) else others)[value] += len(own)
-    return Simplified([*renames(catalog, tidying, merges), *replaced], left, others)
+    return Simplified([*finder.renames(merges), *replaced], left, others)
 
 
 def artist_styles(finder: Finder) -> Callable[[int], str]:
@@ -93,6 +91,7 @@ def artist_styles(finder: Finder) -> Callable[[int], str]:
     catalog, genres, artists = finder.catalog, known_genres(), known_artists(finder.lib, finder.settings)
     column, rows = catalog.tags[GENRES], np.flatnonzero(~finder.doubted)
     held = Ragged.grouped(catalog.artist[rows], column.codes[rows], len(catalog.artists))
+    meaning_of = cache(meaning)
 
     @cache
     def style_of(artist: int) -> str:
@@ -100,7 +99,7 @@ def artist_styles(finder: Finder) -> Callable[[int], str]:
         known = artists.find(about.name, about.musicbrainz_id) if about.name and not about.has_namesake else None
         own = [value for code in held[artist].tolist() for value in column.lists[code]]
         for values in (own, known.genres if known else []):
-            styles = [genre for value in values for genre in meaning(value) if not genres.by_name[genre].occasion]
+            styles = [genre for value in values for genre in meaning_of(value) if not genres.by_name[genre].occasion]
             counts = Counter(above for genre in styles for above in genres.lineage(genre))
             if agreed := [genre for genre, count in counts.items() if count >= AGREEMENT * len(styles)]:
                 return max(agreed, key=lambda genre: len(genres.lineage(genre)))
