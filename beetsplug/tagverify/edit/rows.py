@@ -114,20 +114,20 @@ def _read_texts(tx: Transaction, model: Model, ids: Collection[int], fields: Col
 
 
 def write_texts(tx: Transaction, model: Model, texts: Mapping[int, Texts]) -> None:
-    for field in dict.fromkeys(field for own in texts.values() for field in own):
-        cells = [(id_, field, own[field]) for id_, own in texts.items() if field in own]
+    ids: dict[tuple[str, str | None], list[int]] = defaultdict(list)
+    for id_, own in texts.items():
+        for cell in own.items():
+            ids[cell].append(id_)
+    table = model._flex_table
+    name = f"ifnull((SELECT max(key) FROM {table} WHERE entity_id = ?1 AND lower(key) = ?2), ?2)"
+    for (field, text), same in ids.items():
         if field in model._fields:
-            tx.mutate_many(f"UPDATE {model._table} SET {field} = ?3 WHERE id = ?1", cells)
-            continue
-        name = f"ifnull((SELECT max(key) FROM {model._flex_table} WHERE entity_id = ?1 AND lower(key) = ?2), ?2)"
-        tx.mutate_many(
-            f"DELETE FROM {model._flex_table} WHERE entity_id = ?1 AND key = {name}",
-            [(id_, field) for id_, _, text in cells if text is None],
-        )
-        tx.mutate_many(
-            f"INSERT OR REPLACE INTO {model._flex_table} (entity_id, key, value) VALUES (?1, {name}, ?3)",
-            [cell for cell in cells if cell[2] is not None],
-        )
+            tx.mutate(f"UPDATE {model._table} SET {field} = ? WHERE id {IN_LIST}", [text, as_list(same)])
+        elif text is None:
+            tx.mutate_many(f"DELETE FROM {table} WHERE entity_id = ?1 AND key = {name}", [(id_, field) for id_ in same])
+        else:
+            statement = f"INSERT OR REPLACE INTO {table} (entity_id, key, value) VALUES (?1, {name}, ?3)"
+            tx.mutate_many(statement, [(id_, field, text) for id_ in same])
 
 
 def album_changes(tx: Transaction, changed: Iterable[tuple[TrackRow, Texts]]) -> dict[int, Texts]:
