@@ -8,10 +8,9 @@ from beets.library import Item, Library
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.edit.changes import Change, TagEditor
+from beetsplug.tagverify.edit.changes import FILE_BATCH, Change, TagEditor, undo
 from beetsplug.tagverify.edit.committing import Outcome
 from beetsplug.tagverify.edit.files import read_values
-from beetsplug.tagverify.edit.undoing import undo
 from beetsplug.tagverify.library.fields import KEPT, PREDICTED, REVIEWED, split_stored
 from demo.synth import CODECS, write_audio
 
@@ -112,6 +111,19 @@ def test_the_album_follows_its_tracks(lib, album, tracks, changed, wanted):
     TagEditor(lib, "test", False).apply([change(lib, id_, {"genres": ["Pop"]}) for id_ in range(1, changed + 1)])
     assert "; ".join(lib.get_album(1).genres) == wanted
     assert ["; ".join(lib.get_item(n).genres) for n in range(changed + 1, len(tracks) + 1)] == tracks[changed:]
+
+
+def test_an_album_that_is_larger_than_a_batch_is_changed_and_restored_whole(lib, blanks, tmp_path):
+    sizes = (FILE_BATCH + 5, 3)
+    for album, size in enumerate(sizes):
+        lib.add_album(
+            [Item.from_path(shutil.copy(blanks[".flac"], tmp_path / f"{album}-{n}.flac")) for n in range(size)]
+        )
+    before, editor = everything(lib), TagEditor(lib, "test", True)
+    editor.apply([change(lib, item.id, {"genres": ["Dub"]}) for item in sorted(lib.items(), key=lambda item: item.id)])
+    assert ([album.genres for album in lib.albums()], len(editor.outcome.written)) == ([["Dub"]] * 2, sum(sizes))
+    undo(lib, editor.run, Outcome())
+    assert everything(lib) == before
 
 
 def test_a_track_edited_after_the_decision_is_skipped(lib):

@@ -22,6 +22,7 @@ from beets.library import Library
 from ..config import Settings
 from ..edit.changes import TagEditor
 from ..edit.committing import finish_interrupted
+from ..edit.journal import Merge
 from ..edit.rows import holds_text
 from ..errors import UserError
 from ..library.selection import select_some
@@ -165,7 +166,7 @@ def merge(review: Review, merges: Mapping[str, Values], opts: Options) -> None:
         # Where the merges swap or pass on a name, they would not be right a second time.
         targets = {identity(tag) for old, new in merges.items() for tag in new if identity(tag) != identity(old)}
         lasting = [old for old in merges if identity(old) not in targets]
-        review.remember((field, (old,), merges[old]) for old in lasting for field in fields_with[old])
+        review.remember(Merge(field, (old,), merges[old]) for old in lasting for field in fields_with[old])
 
 
 def simplify(review: Review, opts: Options) -> None:

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 
 from beets import config, ui
 from beets.library import Library
@@ -89,17 +89,17 @@ def question_lines(question: Question, most: int | None = None, numbered: bool =
     members = question.members
     reasons = list(dict.fromkeys(member[0].reason for member in members))
     if question.step == Step.GAPS:
-        reasons = [reason for reason in reasons if reason][: question.has_one_owner]
-    cut = most is not None and len(members) > most + 1
-    width = len(str(most if cut else len(members))) + 2 if numbered else 0
+        reasons = [reason for reason in reasons if reason][:1] if question.has_one_owner else []
+    visible = members[:most] if most and len(members) > most + 1 else members
+    width = len(f"{len(visible)}. ") if numbered else 0
     yield heading(question)
-    for number, member in enumerate(members[:most] if cut else members, 1):
-        yield f"  {f'{number}. '.rjust(width) * numbered}{member_text(member)}  ({tracks_of(member)})"
+    for number, member in enumerate(visible, 1):
+        label = f"{number}. " if numbered else ""
+        yield f"  {label:>{width}}{member_text(member)}  ({tracks_of(member)})"
         if member[0].reason and len(reasons) > 1:
             yield colorize("text_faint", f"    {' ' * width}{printable(member[0].reason)}")
-    if cut:
-        rest = [finding for member in members[most:] for finding in member]
-        yield f"  {' ' * width}and {len(members) - (most or 0):,} more  ({tracks_of(rest)})"
+    if hidden := members[len(visible) :]:
+        yield f"  {' ' * width}and {len(hidden):,} more  ({tracks_of([f for member in hidden for f in member])})"
     if len(reasons) == 1 and reasons[0]:
         yield colorize("text_faint", f"  {printable(reasons[0])}")
 
@@ -137,17 +137,14 @@ class Prompt:
             options = self.options(question, is_cut=len(members) > most + 1)
             default, numbers = "a" if question.is_safe else "s", len(choices) or len(members) * is_numbered
             while (answer := read_answer(options, default, numbers, "choice" if choices else "line"))[0] == "p":
-                lines = picked(answer[1], members) or members
-                ids = [id_ for member in lines for finding in member for id_ in finding.ids]
+                ids = [id_ for finding in picked(answer[1], members) or chain(*members) for id_ in finding.ids]
                 self.player.play(ids[next(plays) % len(ids)])
             self.player.close()
             key, rest = answer
             if key.isdigit() and choices:
                 question, key = review.replacing(question, question.findings, choices[int(key) - 1]), "a"
-            if key == "a":
-                review.apply(question, deliberate=True)
-            elif key == "":
-                review.apply(question, deliberate=any(finding.chosen for finding in question.findings))
+            if key in ("a", ""):
+                review.apply(question, deliberate=key == "a" or any(finding.chosen for finding in question.findings))
             elif key == "k":
                 review.keep(question)
             elif key == "s":
@@ -191,9 +188,7 @@ class Prompt:
         if key == "t":
             if not rest:
                 say(*question_lines(question, numbered=True))
-            taken = [
-                f for member in picked(rest or ui.input_("Take out which (such as 2 5-7)?"), members) for f in member
-            ]
+            taken = picked(rest or ui.input_("Take out which (such as 2 5-7)?"), members)
             if not 0 < len(taken) < len(question.findings):
                 return question
             review.put_off(f"{question.title}, taken out", taken)
@@ -243,8 +238,8 @@ def read_answer(options: Sequence[str], default: str, numbers: int, numbered: st
         say(*[f"  {'Number':<10}{meaning}"] * bool(numbers), *(f"  {HELP[key]}" for key in keys))
 
 
-def picked(text: str, members: Sequence[list[Finding]]) -> list[list[Finding]]:
-    """The members that numbers and ranges name. None, with a message, if any part is not one of them."""
+def picked(text: str, members: Sequence[list[Finding]]) -> list[Finding]:
+    """Those on the lines that numbers and ranges name. Nothing, with a message, if any part names no line."""
     numbers: set[int] = set()
     for part in re.sub(r"\s*[-–]\s*", "-", text).replace(",", " ").split():
         match = re.fullmatch(r"([0-9]{1,8})\.?(?:-([0-9]{1,8}))?", part)
@@ -252,7 +247,7 @@ def picked(text: str, members: Sequence[list[Finding]]) -> list[list[Finding]]:
             warn(f"{part} is no line here; they go from 1 to {len(members)}")
             return []
         numbers.update(range(int(match[1]), int(match[2] or match[1]) + 1))
-    return [members[number - 1] for number in sorted(numbers)]
+    return [finding for number in sorted(numbers) for finding in members[number - 1]]
 
 
 def ask_tags(prompt: str) -> Values:

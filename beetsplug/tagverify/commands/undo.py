@@ -15,11 +15,10 @@ from beets.library import Library
 
 from ..config import Settings
 from ..edit import journal
-from ..edit.changes import Change
+from ..edit.changes import NOT_UNDONE, Change, undo
 from ..edit.committing import Outcome, finish_interrupted
 from ..edit.journal import Entry, Run
 from ..edit.rows import values_in
-from ..edit.undoing import STANDING, undo
 from ..errors import UserError
 from ..text import plural, printable
 from .output import diff_lines, print_json, progress, reporting_skips, say, summary, table
@@ -66,7 +65,7 @@ def chosen_run(runs: Sequence[Run], args: Sequence[str]) -> Run | None:
 
 
 def take_back(lib: Library, run: Run, opts: Options) -> int:
-    lines = diff_lines(map(reversal, journal.entries_in(lib, STANDING, run.number)))
+    lines = diff_lines(map(reversal, journal.entries_in(lib, NOT_UNDONE, run.number)))
     if len(lines) > MOST_LINES and not opts.pretend:
         lines[MOST_LINES:] = [f"  and {len(lines) - MOST_LINES:,} more, which --pretend lists"]
     say(f"Run {run.number}, {when(run)}: beet {printable(run.command)}", *lines)

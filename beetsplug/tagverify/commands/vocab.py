@@ -14,7 +14,8 @@ from beets.ui import CommonOptionsParser
 from beets.util.color import colorize
 
 from ..config import Settings
-from ..edit import remembered
+from ..edit import journal
+from ..edit.remembered import merges_by_field
 from ..errors import UserError
 from ..library.selection import select_some
 from ..review.finder import Finder
@@ -75,16 +76,15 @@ def lines(field: str, root: Node) -> Iterator[str]:
     for node, above in nodes:
         name = shown([node.name])
         name = name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
-        counts = [
-            f"{count:,}" if count else "" for count in (node.tracks, node.albums, node.total * bool(node.children))
-        ]
+        in_all = node.total if node.children else 0
+        counts = [f"{count:,}" if count else "" for count in (node.tracks, node.albums, in_all)]
         mark = printable(node.fault) or (f"same as {shown(node.same_as)}" if node.same_as else "")
         rows.append(["  " * len(above) + name, *counts, mark and colorize("text_warning", mark)])
     yield from table(rows, indent="  ")
 
 
 def list_merges(lib: Library, fields: Sequence[str], as_json: bool) -> None:
-    by_field = remembered.merges_by_field(lib, fields)
+    by_field = merges_by_field(lib, fields)
     merges = sorted((f, new, old) for f, own in by_field.items() for old, new in own.renames.items() if old != new)
     if as_json:
         print_json(*({"field": field, "old": old, "new": new} for field, new, old in merges))
@@ -94,11 +94,11 @@ def list_merges(lib: Library, fields: Sequence[str], as_json: bool) -> None:
 
 def forget(lib: Library, fields: Sequence[str], typed: Sequence[str]) -> None:
     """A value is named as it is listed. Any spelling of a tag will do."""
-    renames, rows = remembered.read(lib), dict[int, remembered.Rename]()
+    renames, rows = journal.read_merges(lib), dict[int, journal.Merge]()
     for text in typed:
         keys = {rename_key((text,)), rename_key(typed_tags(text))}
         if not (own := {row: r for row, r in renames.items() if r.field in fields and rename_key(r.old) in keys}):
             raise UserError(f"no merge of {text} is remembered; `beet tagvocab --merges` lists them")
         rows |= own
-    remembered.forget(lib, rows)
+    journal.drop_merges(lib, rows)
     say(*(f"Forgot {printable(field)}: {diff(old, new)}" for field, old, new in dict.fromkeys(rows.values())))

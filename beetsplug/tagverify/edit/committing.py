@@ -39,8 +39,6 @@ from .rows import (
     write_texts,
 )
 
-# Tracks in a batch. The first keeps a transaction to a fraction of a second; the second limits what a kill leaves open.
-BATCH, FILE_BATCH = 2000, 50
 UNFINISHED = (State.CHANGING, State.UNDOING)
 EDITED = "its tags have been edited since"
 

@@ -1,20 +1,24 @@
-"""The record of every change, in three tables of the library's own database, and how its tracks are found again."""
+"""The record of every change, in three tables of the library's own database, and how its tracks are found again.
+
+A fourth table has the merges and spellings that the user has applied.
+"""
 
 import json
 import time
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from beets.dbcore.db import Database, Transaction
 from beets.library import Library
 
 from ..errors import UserError
 from ..library.fields import MARK_FIELDS
-from ..library.sql import has_table
+from ..library.sql import IN_LIST, as_list, atomic, has_table
+from ..tags.values import Values
 from .files import FileState
 from .rows import Identity, Texts, identities
 
@@ -35,6 +39,10 @@ TABLES = (
         identity TEXT NOT NULL, before TEXT NOT NULL, after TEXT NOT NULL, file TEXT, album TEXT)""",
     "CREATE INDEX tagverify_entries_by_state ON tagverify_entries (state, run)",
 )
+MERGES_VERSION = 1
+MERGES_TABLE = """CREATE TABLE IF NOT EXISTS tagverify_merges (
+    id INTEGER PRIMARY KEY, version INTEGER NOT NULL, run INTEGER NOT NULL, entry INTEGER NOT NULL,
+    field TEXT NOT NULL, old TEXT NOT NULL, new TEXT NOT NULL)"""
 
 
 class State(StrEnum):
@@ -85,6 +93,12 @@ class Run:
     """Tracks not yet restored."""
     left: int
     """Those of them that an undo has passed over."""
+
+
+class Merge(NamedTuple):
+    field: str
+    old: Values
+    new: Values
 
 
 def _exists(tx: Transaction) -> bool:
@@ -169,6 +183,47 @@ def runs(lib: Library) -> list[Run]:
         count(DISTINCT CASE WHEN state != ? THEN item_id END), count(DISTINCT CASE WHEN state = ? THEN item_id END)
         FROM tagverify_entries JOIN tagverify_runs ON tagverify_runs.id = run GROUP BY run ORDER BY run DESC"""
     return [Run(*row) for row in _query(lib, statement, State.UNDONE, State.LEFT)]
+
+
+def add_merges(lib: Library, run: int, merges: Iterable[Merge]) -> None:
+    """Call it after the change itself, whose last entry marks the place in the run."""
+    with atomic(lib) as tx:
+        tx.mutate(MERGES_TABLE)
+        entry = last_entry(lib)
+        tx.mutate_many(
+            "INSERT INTO tagverify_merges (version, run, entry, field, old, new) VALUES (?, ?, ?, ?, ?, ?)",
+            [(MERGES_VERSION, run, entry, name, json.dumps(old), json.dumps(new)) for name, old, new in merges],
+        )
+
+
+def read_merges(lib: Library) -> dict[int, Merge]:
+    """By row, in the order in which they were applied."""
+    with lib.transaction() as tx:
+        statement = "SELECT id, version, field, old, new FROM tagverify_merges ORDER BY id"
+        rows = tx.query(statement) if has_table(tx, "tagverify_merges") else []
+    merges = {}
+    for id_, version, name, *texts in rows:
+        if version != MERGES_VERSION:
+            raise UserError(
+                f"this library's merges have format {version}, not {MERGES_VERSION}; upgrade beets-tagverify"
+            )
+        try:
+            merges[id_] = Merge(name, *(tuple(map(str, json.loads(text))) for text in texts))
+        except (ValueError, TypeError) as error:
+            raise UserError(f"row {id_} of the table tagverify_merges is damaged: {error}") from None
+    return merges
+
+
+def drop_merges(lib: Library, rows: Collection[int]) -> None:
+    with atomic(lib) as tx:
+        tx.mutate(f"DELETE FROM tagverify_merges WHERE id {IN_LIST}", [as_list(rows)])
+
+
+def drop_merges_of(lib: Library, run: int, after: int) -> None:
+    """Those that the run made after that entry."""
+    with atomic(lib) as tx:
+        if has_table(tx, "tagverify_merges"):
+            tx.mutate("DELETE FROM tagverify_merges WHERE run = ? AND entry > ?", [run, after])
 
 
 def _entry(state: State, run: int, id_: int, item_id: int, identity: str, *columns: str | None) -> Entry:

@@ -8,11 +8,10 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Mask
-from ..edit import journal, remembered
-from ..edit.changes import Change, PredictedChanges, TagEditor
+from ..edit import journal
+from ..edit.changes import Change, PredictedChanges, TagEditor, undo
 from ..edit.committing import Outcome
 from ..edit.rows import current_tags
-from ..edit.undoing import undo
 from ..library.fields import KEPT, PREDICTED, REVIEWED
 from ..library.sql import atomic
 from ..tags import GENRES, MOOD
@@ -149,17 +148,17 @@ class Review:
         outcome = self._answer(question, proposed)
         self._save(self._changes(proposed, deliberate and question.has_one_owner), outcome)
         changed = (f for f in proposed if f.everywhere and not outcome.changed.isdisjoint(f.ids))
-        self.remember((f.field, f.old, f.new or ()) for f in changed)
+        self.remember(journal.Merge(f.field, f.old, f.new or ()) for f in changed)
         if question.step == Step.GAPS and question.has_one_owner and outcome.changed:
             # The artist's other albums may have a proposal now, and not be among the findings yet.
             rows = self.finder.catalog.rows_of(np.array(sorted(outcome.changed)))
             self._find_again(Step.GAPS, self.finder.albums.around(self.finder.catalog.albums_of(rows)))
 
-    def remember(self, renames: Iterable[tuple[str, Values, Values]]) -> None:
-        """Each is a field, old values and new ones, which the last answer has applied."""
-        kept = [remembered.Rename(*rename) for rename in renames if self.remembers or is_respelling(*rename[1:])]
+    def remember(self, merges: Iterable[journal.Merge]) -> None:
+        """Those that the last answer has applied. Without `remembers`, only new spellings."""
+        kept = [m for m in merges if self.remembers or list(map(fold, m.old)) == list(map(fold, m.new))]
         if kept and self.editor.run and self.history[-1].outcome.changed:
-            remembered.add(self.editor.lib, self.editor.run, kept)
+            journal.add_merges(self.editor.lib, self.editor.run, kept)
             self.finder.tidyings.clear()
 
     def keep(self, question: Question) -> None:
@@ -233,6 +232,7 @@ class Review:
             return values
 
         def mark(id_: int, new: dict[str, Values]) -> str:
+            """A replacement that the user decided on makes an expert. One accepted among many is a prediction."""
             finding = by_track[id_][0]
             if finding.step in (Step.NAMES, Step.ODD_ONES) or not all(map(distinct, new.values())):
                 return ""
@@ -276,7 +276,3 @@ class Review:
             rest = [f for f in self.findings if f.step != step or not albums[f.album]]
         self.findings = rest + [finding for finding in found if not finding.keys <= self.passed]
         self.stale[step] = self.stale[step] & ~albums
-
-
-def is_respelling(old: Values, new: Values) -> bool:
-    return list(map(fold, old)) == list(map(fold, new))
