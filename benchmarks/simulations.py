@@ -21,14 +21,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import random_array
 
+from beetsplug.tagverify.arrays import Ragged
 from beetsplug.tagverify.config import Settings
 from beetsplug.tagverify.detect.detector import Detector
 from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.judgement import Flag
 from beetsplug.tagverify.knowledge.artists import Artists
 from beetsplug.tagverify.library.reading import read_other_library
-from beetsplug.tagverify.papers import scoring
-from beetsplug.tagverify.papers.method import PaperMethod
+from beetsplug.tagverify.papers.method import PaperMethod, score
 from beetsplug.tagverify.papers.mining import mine
 from beetsplug.tagverify.tags.encoding import Tokens
 from demo.sandbox import Sandbox, Track
@@ -226,7 +226,7 @@ def speed(bench: Bench) -> None:
             rules = mine(tracks[:300], support, 0.3, length)
         marks.append(time.process_time())
         for count in (1000, 100_000, 1_000_000) if rules else ():
-            scoring.score(rules, tracks.indptr[: count + 1], tracks.indices[: tracks.indptr[count]])
+            score(rules, Ragged(tracks.indptr[: count + 1], tracks.indices[: tracks.indptr[count]]))
             marks.append(time.process_time())
         show(support, str(length), f"{len(rules):,}" if rules else "refused", *map("{:.2f} s".format, np.diff(marks)))
 

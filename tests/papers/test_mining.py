@@ -54,13 +54,13 @@ def test_a_rule_exactly_on_both_thresholds_is_kept():
 
 def test_rules_survive_an_npz_file(tmp_path):
     rules = mine(matrix([{0, 1, 2}, {0, 1}, {1, 2}]), 0.3, 0.5, 0)
-    np.savez(tmp_path / "rules.npz", **rules.arrays())
+    np.savez(tmp_path / "rules.npz", **vars(rules))
     with np.load(tmp_path / "rules.npz", allow_pickle=False) as stored:
-        assert list(Rules.from_arrays(stored)) == list(rules) != []
+        assert list(Rules(**stored)) == list(rules) != []
 
 
 def test_a_fields_rules_have_their_whole_consequent_in_it():
-    rules = mine(matrix([{0, 1, 2}]), 1, 1, 0).concluding(1, 3)
+    rules = mine(matrix([{0, 1, 2}]), 1, 1, 0).concluding([1, 2])
     assert {rule.consequent for rule in rules} == {(1,), (2,), (1, 2)}
 
 

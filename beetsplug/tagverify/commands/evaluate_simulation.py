@@ -1,13 +1,15 @@
-"""`beet tageval --simulation N`."""
+"""`beet tageval --simulation N`: its options, and the tables of the 2013 paper's simulations."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from functools import partial
 from optparse import OptionParser, Values
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from beets.library import Library
 
 from ..catalog import Catalog
 from ..config import Settings
@@ -22,9 +24,6 @@ from ..tags.encoding import Tokens
 from ..tags.values import keys_of, parse_merges
 from ..text import fold, plural
 from .output import print_json, progress, say
-
-if TYPE_CHECKING:
-    from beets.library import Library
 
 SHOWN_CONFIDENCES = (0.05, 0.3, 0.5, 0.7, 0.9)
 SHOWN_SUPPORTS = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -48,8 +47,7 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
     require_tags(catalog)
     splits = splits_for(simulations.unpredicted(catalog), settings, opts)
     grid = Grid(settings.paper)
-    steps = progress(simulations.sweep(splits, grid), len(splits) * len(grid.supports), "Simulating")
-    results = simulations.averaged(splits, steps)
+    results = simulations.simulate(splits, grid, partial(progress, label="Simulating"))
     if opts.json:
         print_json(*json_rows(int(opts.simulation), grid, results))
     else:
@@ -62,23 +60,19 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> None
 
 def splits_for(catalog: Catalog, settings: Settings, opts: Values) -> list[Split]:
     if opts.experts_from is not None:
-        other = simulations.unpredicted(read_other_library(opts.experts_from, settings))
-        return simulations.across(*simulations.side_by_side(other, catalog))
+        return simulations.across(simulations.unpredicted(read_other_library(opts.experts_from, settings)), catalog)
     tokens = Tokens.of(catalog)
-    if opts.simulation == "3":
-        merges = parse_merges(opts.merge or ())
-        require_known(merges, tokens)
-        after = simulations.merged(catalog, merges)
-        return simulations.adjusted(simulations.as_typed(catalog), after, opts.seed)
-    return (simulations.halves if opts.simulation == "1" else simulations.whole)(tokens.tracks, opts.seed)
-
-
-def require_known(olds: Iterable[str], tokens: Tokens) -> None:
-    known = {key for _, key in tokens.keys}
-    for old in olds:
+    if opts.simulation == "1":
+        return simulations.halves(tokens.tracks, opts.seed)
+    if opts.simulation == "2":
+        return simulations.whole({"library": tokens.tracks}, opts.seed)
+    merges, known = parse_merges(opts.merge or ()), {key for _, key in tokens.keys}
+    for old in merges:
         if not known & {fold(old), *keys_of([old], GENRES)}:
             hint = "".join(f"; did you mean {name}?" for name in get_close_matches(old, tokens.names, 1))
             raise UserError(f"--merge: no track has the tag {old}{hint}")
+    versions = {"before": simulations.as_typed(catalog), "after": simulations.merged(catalog, merges)}
+    return simulations.whole(versions, opts.seed)
 
 
 def json_rows(simulation: int, grid: Grid, results: Sequence[Series]) -> Iterator[dict[str, Any]]:
@@ -144,15 +138,15 @@ def why_no_rules(grid: Grid, split: Split) -> list[str]:
 def conclusion(simulation: str, grid: Grid, results: Sequence[Series]) -> str:
     first, last = results[0], results[-1]
     before, after = (series.rates[grid.configured] for series in (first, last))
+    gaps = (last.rates - first.rates)[first.rules + last.rules > 0]
     if simulation == "1":
-        gaps = simulations.gaps(first, last)
         return (
             f"Where there are rules, the halves' rates differ by {100 * np.abs(gaps).mean():.1f} points"
             f" on average,\nand by {100 * np.abs(gaps).max():.1f} at most."
         )
     if simulation == "2":
         return f"At your settings, {after[Flag.STA]:.1%} are sta and {after[Flag.PTA]:.1%} pta."
-    gains = simulations.gaps(first, last)[:, Flag.STA].round(9)
+    gains = gaps[:, Flag.STA].round(9)
     return (
         f"At your settings, merging takes STAR from {before[Flag.STA]:.1%} to {after[Flag.STA]:.1%}.\n"
         f"Of {plural(len(gains), 'setting')} with rules,"

@@ -1,30 +1,114 @@
-"""`method: paper` on a catalog: every rule that the expert tracks give counts the same."""
+"""`method: paper`, from "Verifying Tag Annotations through Association Analysis" (ISMIR 2013).
+
+A track gains 1 for each rule A -> B that it satisfies. It loses 1 for each rule whose A it holds and whose
+B it lacks, unless it satisfies another rule with the same A.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from ..arrays import Ints, Ragged, distinct_rows
+from ..arrays import Ints, Mask, Ragged, batches, distinct_rows
 from ..catalog import Catalog
+from ..config import PaperSettings
 from ..errors import UserError
 from ..judgement import STRONGEST_RULES, Doubt, Explanation, Flag, Judgement, Rule, Statement
 from ..tags.encoding import Token, Tokens, labelled
 from ..text import plural
-from . import mining, scoring
+from .mining import PAD, MinedRule, Rules, mine
 
-if TYPE_CHECKING:
-    from ..config import PaperSettings
+NO_RULE = -1
+TRACKS_AT_ONCE = 512
+BATCH_ENTRIES = 5_000_000
+"""With very many rules, fewer tracks are scored at once, so that no table has more entries than this."""
 
 
+class PaperScores(NamedTuple):
+    """One entry a track."""
+
+    score: Ints
+    applied: Mask  # whether the track holds any rule's antecedent
+    strongest_broken: Ints  # the row of the strongest rule that cost it a point, or NO_RULE
+
+    def flags(self, gray_range: tuple[float, float]) -> Ints:
+        """Each track's `Flag`. The paper's classes overlap, so they are tried as ZTA, GTA, STA, then PTA."""
+        low, high = gray_range
+        fits = [~self.applied, (low <= self.score) & (self.score <= high), self.score > 0]
+        return np.select(fits, [Flag.ZTA, Flag.GTA, Flag.STA], Flag.PTA).astype(np.int8)
+
+
+def score(rules: Rules, tracks: Ragged) -> PaperScores:
+    """A track's tags may be unsorted, repeated, or unknown to the rules (-1 too)."""
+    tracks, kinds = distinct_tracks(rules, tracks)
+    scores, applied, broken = np.zeros((3, len(tracks)), np.int64)
+    (strongest, antecedent), (first, consequent) = number_sets(rules.antecedents), number_sets(rules.consequents)
+    antecedents, consequents = rules.antecedents[strongest].T, rules.consequents[first].T
+    strength = (len(rules) - strongest[:, None]).astype(np.int32)
+    rule_counts = np.bincount(antecedent).astype(np.int32)
+    ones = np.ones(len(rules), np.min_scalar_type(rule_counts.max(initial=0)))  # small numbers add up quickest
+    leads_to = csr_array((ones, (antecedent, consequent)), (len(strongest), len(first)))
+    width = max(antecedents.max(initial=0), consequents.max(initial=0)) + 2
+    for batch in batches(np.arange(len(tracks)), min(TRACKS_AT_ONCE, BATCH_ENTRIES // max(width, *leads_to.shape) + 1)):
+        # Tags by tracks. Every track holds the padding, which is the last tag.
+        part, holds = tracks.take(batch), np.zeros((width, len(batch)), bool)
+        holds[part.indices, part.rows] = holds[PAD] = True
+        bits = np.bitwise_and.reduce(np.packbits(holds, axis=1).take(antecedents, axis=0))
+        live = np.flatnonzero(bits.any(axis=1))
+        # From here on, the antecedents that any of these tracks holds, by tracks.
+        applies = np.unpackbits(bits[live], axis=1, count=len(batch)).view(bool)
+        hits = leads_to[live] @ holds[consequents].all(axis=0) * applies
+        missed = applies & (hits == 0)
+        scores[batch] = hits.sum(axis=0, dtype=np.int32) - np.einsum("a,at->t", rule_counts[live], missed)
+        applied[batch] = applies.any(axis=0)
+        broken[batch] = (missed * strength[live]).max(axis=0, initial=0)
+    return PaperScores(scores[kinds], applied[kinds] > 0, np.where(broken, len(rules) - broken, NO_RULE)[kinds])
+
+
+def number_sets(sets: Ints) -> tuple[Ints, Ints]:
+    """The first row of each distinct set of tags, and each row's number among those sets."""
+    return distinct_rows(*(sets - PAD).T)
+
+
+def distinct_tracks(rules: Rules, tracks: Ragged) -> tuple[Ragged, Ints]:
+    """The tracks' different sets of tags, counting only tags in `rules`, and which set each track has."""
+    tags = tracks.indices
+    kept = (np.isin(tags, rules.antecedents) | np.isin(tags, rules.consequents)) & (tags != PAD)
+    tracks = Ragged.of_sets(tracks.rows[kept], tags[kept], len(tracks))
+    kinds, rows, sizes = np.zeros(len(tracks), np.int64), np.arange(len(tracks)), tracks.sizes
+    # After each round, two tracks have the same number if their tags are the same up to this place.
+    for place in range(sizes.max(initial=0)):
+        rows = rows[sizes[rows] > place]
+        prefixes = kinds[rows] * (tags.max() + 1) + tracks.indices[tracks.indptr[rows] + place]
+        kinds[rows] = kinds.max() + 1 + np.unique(prefixes, return_inverse=True)[1]
+    examples = np.full(kinds.max(initial=0) + 1, -1)
+    examples[kinds] = np.arange(len(tracks))
+    return tracks.take(examples[examples >= 0]), (np.cumsum(examples >= 0) - 1)[kinds]
+
+
+def rules_met(rules: Rules, tags: Iterable[int]) -> tuple[Rules, Rules]:
+    """The rules that gain one track a point, and those that lose it one, each strongest first."""
+    held = [PAD, *tags]
+    applying = rules.where(np.all(np.isin(rules.antecedents, held), axis=1))
+    satisfied = np.all(np.isin(applying.consequents, held), axis=1)
+    _, antecedents = number_sets(applying.antecedents)
+    return applying.where(satisfied), applying.where(~np.isin(antecedents, antecedents[satisfied]))
+
+
+@dataclass(frozen=True)
 class PaperMethod:
-    def __init__(
-        self, mined: mining.Rules, keys: list[Token], names: list[str], experts: int, gray: tuple[int, int]
-    ) -> None:
-        self.mined, self.keys, self.names, self.experts, self.gray = mined, keys, names, experts, gray
+    """The rules that the expert tracks give, over the tags that `keys` and `names` number."""
+
+    mined: Rules
+    keys: list[Token]
+    names: list[str]
+    experts: int
+    gray: tuple[int, int]
 
     @classmethod
     def learn(cls, catalog: Catalog, settings: PaperSettings) -> PaperMethod:
@@ -38,7 +122,7 @@ class PaperMethod:
                 " `beet tagexpert QUERY`, set tagverify.expert_query, or use `method: weighted`, which needs none."
             )
         transactions = real.take(rows)
-        mined = mining.mine(
+        mined = mine(
             transactions.matrix(len(tokens)), settings.min_support, settings.min_confidence, settings.max_length
         )
         if not len(mined):
@@ -63,15 +147,14 @@ class PaperMethod:
         tracks = self.tracks(tokens)
         trusted = (catalog.kept | (catalog.expert & trust_experts)) & (tracks.sizes > 0)
 
-        def verdicts(rules: mining.Rules) -> tuple[scoring.PaperScores, Ints]:
-            scores = scoring.score(rules, tracks.indptr, tracks.indices)
-            return scores, np.where(trusted, Flag.STA, scores.flags(self.gray)).astype(np.int8)
+        def flags_of(scores: PaperScores) -> Ints:
+            return np.where(trusted, Flag.STA, scores.flags(self.gray)).astype(np.int8)
 
-        scores, flags = verdicts(self.mined)
-        field_flags = {}
+        scores, field_flags = score(self.mined, tracks), {}
+        flags = flags_of(scores)
         for field in tokens.judged:
-            own = [token for token, (held_in, _) in enumerate(self.keys) if held_in == field] or [-1]
-            field_flags[field] = verdicts(self.mined.concluding(own[0], own[-1] + 1))[1]
+            own = [token for token, (held_in, _) in enumerate(self.keys) if held_in == field]
+            field_flags[field] = flags_of(score(self.mined.concluding(own), tracks))
         return Judgement(
             method="paper",
             ids=catalog.ids,
@@ -86,8 +169,8 @@ class PaperMethod:
             rules=self.rules(catalog, most=STRONGEST_RULES),
         )
 
-    def doubts(self, catalog: Catalog, tokens: Tokens, scores: scoring.PaperScores, flags: Ints) -> list[Doubt]:
-        """The tag in doubt is the one that set off the strongest broken rule."""
+    def doubts(self, catalog: Catalog, tokens: Tokens, scores: PaperScores, flags: Ints) -> list[Doubt]:
+        """The tag in doubt is the one in the antecedent of the strongest broken rule."""
         rows = np.flatnonzero(flags >= Flag.GTA)
         broken, first_tag = scores.strongest_broken[rows], tokens.tracks.indices[tokens.tracks.indptr[rows]]
         first, group = distinct_rows(
@@ -98,7 +181,7 @@ class PaperMethod:
             members, row = groups[number], rows[place]
             field, tag = tokens.keys[first_tag[place]][0], tokens.names[first_tag[place]]
             reason = "satisfies too few of the experts' rules"
-            if broken[place] != scoring.NO_RULE:
+            if broken[place] != NO_RULE:
                 rule = self.mined[broken[place]]
                 field, tag = self.keys[rule.antecedent[0]][0], self.names[rule.antecedent[0]]
                 reason = f"{self.sentence(rule)}, but this is not"
@@ -107,11 +190,12 @@ class PaperMethod:
             doubts.append(Doubt(*about, field, tag, Flag(flags[row]), lowest, reason))
         return sorted(doubts, key=Doubt.rank)
 
-    def counts(self, rule: mining.MinedRule) -> tuple[int, int]:
+    def counts(self, rule: MinedRule) -> tuple[int, int]:
+        """The expert tracks that hold both sides, and those that hold the antecedent."""
         agreeing = round(rule.support * self.experts)
         return agreeing, round(agreeing / rule.confidence)
 
-    def sentence(self, rule: mining.MinedRule) -> str:
+    def sentence(self, rule: MinedRule) -> str:
         given, implied = (" and ".join(self.names[token] for token in side) for side in rule[:2])
         return "{:,} of the {:,} expert tracks tagged {} are also {}".format(*self.counts(rule), given, implied)
 
@@ -121,7 +205,7 @@ class PaperMethod:
         tokens = Tokens.of(catalog)
         tracks, found = self.tracks(tokens), []
         for row in distinct_rows(catalog.album, *(tags.codes for tags in tokens.tags.values()))[0].tolist():
-            satisfied, broken = scoring.explain(self.mined, tracks[row].tolist())
+            satisfied, broken = rules_met(self.mined, tracks[row].tolist())
             said = [
                 Statement(point, self.sentence(rule))
                 for point, rules in ((-1, broken), (1, satisfied))
@@ -139,15 +223,15 @@ class PaperMethod:
             mined = mined.where(np.any(np.isin(np.hstack([mined.antecedents, mined.consequents]), named), axis=1))
         return list(map(self.readable, islice(mined, most)))
 
-    def readable(self, rule: mining.MinedRule) -> Rule:
+    def readable(self, rule: MinedRule) -> Rule:
         given, implied = (tuple(labelled(self.keys[token], self.names[token]) for token in side) for side in rule[:2])
         agreeing, holding = self.counts(rule)
         return Rule(given, implied, rule.support, rule.confidence, rule.lift, holding, agreeing)
 
     def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {"keys": self.keys, "names": self.names, "experts": self.experts, "gray": self.gray}, self.mined.arrays()
+        return {"keys": self.keys, "names": self.names, "experts": self.experts, "gray": self.gray}, vars(self.mined)
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> PaperMethod:
         keys = list(map(tuple, header["keys"]))
-        return cls(mining.Rules.from_arrays(arrays), keys, header["names"], header["experts"], tuple(header["gray"]))
+        return cls(Rules(**arrays), keys, header["names"], header["experts"], tuple(header["gray"]))

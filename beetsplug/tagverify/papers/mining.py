@@ -1,25 +1,23 @@
 """Frequent itemsets and association rules, mined by mlxtend and kept as plain arrays.
 
 A set of tags is a row of column numbers in ascending order, padded on the right with `PAD`.
-mlxtend and pandas load only when mining, so stored rules cost no more than numpy.
+mlxtend and pandas load only when mining, so stored rules are quick to use.
 """
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints, Mask
 from ..errors import UserError
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 PAD = -1
 # A frequent set of k tags splits into 2**k - 2 rules, and each is weighed whatever the confidence asked for.
@@ -29,12 +27,7 @@ MAX_CANDIDATES = MAX_POSSIBLE_RULES // 6
 
 
 class TooManyRules(UserError):
-    def __init__(self, min_support: float, max_length: int) -> None:
-        shorten = "lower paper.max_length" if max_length else "set paper.max_length to 3"
-        super().__init__(
-            f"paper.min_support {min_support:g} with paper.max_length {max_length} means weighing more than "
-            f"{MAX_POSSIBLE_RULES:,} rules, which is the limit. Raise paper.min_support or {shorten}."
-        )
+    """The settings would mean weighing more than `MAX_POSSIBLE_RULES`."""
 
 
 class MinedRule(NamedTuple):
@@ -59,38 +52,25 @@ class Rules:
         return len(self.support)
 
     def __getitem__(self, row: int) -> MinedRule:
-        return MinedRule(
-            _unpadded(self.antecedents[row]),
-            _unpadded(self.consequents[row]),
-            float(self.support[row]),
-            float(self.confidence[row]),
-            float(self.lift[row]),
-        )
+        left, right = (tuple(tags[tags != PAD].tolist()) for tags in (self.antecedents[row], self.consequents[row]))
+        return MinedRule(left, right, float(self.support[row]), float(self.confidence[row]), float(self.lift[row]))
 
     def __iter__(self) -> Iterator[MinedRule]:
         return (self[row] for row in range(len(self)))
 
     def where(self, chosen: Mask) -> Rules:
-        return Rules.from_arrays({name: array[chosen] for name, array in self.arrays().items()})
+        return Rules(*(column[chosen] for column in vars(self).values()))
 
-    def concluding(self, start: int, stop: int) -> Rules:
-        """The rules whose whole consequent lies in columns `start` to `stop` - 1, such as one field's."""
-        inside = (self.consequents >= start) & (self.consequents < stop)
-        return self.where((inside | (self.consequents == PAD)).all(axis=1))
-
-    def arrays(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any]) -> Rules:
-        return cls(**{field.name: arrays[field.name] for field in fields(cls)})
+    def concluding(self, tags: Sequence[int]) -> Rules:
+        """The rules whose whole consequent is among these tags, such as one field's."""
+        return self.where(np.all(np.isin(self.consequents, [*tags, PAD]), axis=1))
 
 
 def mine(transactions: csr_array, min_support: float, min_confidence: float, max_length: int) -> Rules:
     """Every rule that reaches both thresholds, with up to `max_length` tags (0: any) in A and B together.
 
     `transactions` is tracks by tags; empty rows count towards support, so leave untagged tracks out.
-    Raises `TooManyRules`, a `UserError`, before the rules are made.
+    Raises `TooManyRules` before the rules are made.
     """
     import pandas as pd
     from mlxtend.frequent_patterns import association_rules
@@ -127,7 +107,7 @@ def _count_itemsets(transactions: csr_array, min_support: float, max_length: int
     by_track = held[:, tags]
     by_tag = by_track.tocsc()
     budget = MAX_POSSIBLE_RULES
-    # From the commonest tag down, since the sets that burst the budget are made of common tags.
+    # From the commonest tag down, since the sets that exceed the budget are made of common tags.
     for rank in reversed(range(len(tags))):
         tracks = by_track[by_tag.indices[by_tag.indptr[rank] : by_tag.indptr[rank + 1]]]
         partners = np.flatnonzero(np.bincount(tracks.indices) >= least)
@@ -136,7 +116,11 @@ def _count_itemsets(transactions: csr_array, min_support: float, max_length: int
             continue
         found = _partner_sets(tracks[:, partners].toarray(), least, (max_length or len(tags)) - 1, budget)
         if found is None:
-            raise TooManyRules(min_support, max_length)
+            shorten = "lower paper.max_length" if max_length else "set paper.max_length to 3"
+            raise TooManyRules(
+                f"paper.min_support {min_support:g} with paper.max_length {max_length} means weighing more than "
+                f"{MAX_POSSIBLE_RULES:,} rules, which is the limit. Raise paper.min_support or {shorten}."
+            )
         budget -= _possible_rules(found)
         tag, names = int(tags[rank]), tags[partners].tolist()
         for columns, count in found.items():
@@ -147,7 +131,7 @@ def _count_itemsets(transactions: csr_array, min_support: float, max_length: int
 def _partner_sets(table: Mask, least: int, longest: int, budget: int) -> dict[frozenset[int], int] | None:
     """The frequent sets of `table`'s columns, or None once they make more than `budget` rules.
 
-    apriori cannot be stopped midway, so it is let one length further at a time.
+    apriori cannot be stopped midway, so it is run for one more length at a time.
     """
     import pandas as pd
     from mlxtend.frequent_patterns import apriori
@@ -184,7 +168,3 @@ def _padded(sets: Sequence[Collection[int]]) -> Ints:
     table = np.full(filled.shape, PAD, np.int32)
     table[filled] = np.fromiter(chain.from_iterable(map(sorted, sets)), np.int32)
     return table
-
-
-def _unpadded(row: Ints) -> tuple[int, ...]:
-    return tuple(tag for tag in row.tolist() if tag != PAD)

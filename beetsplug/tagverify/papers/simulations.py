@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Ragged
 from ..catalog import Catalog, Column
+from ..config import PaperSettings
 from ..errors import UserError
 from ..judgement import Flag
 from ..tags import GENRES
 from ..tags.encoding import Tokens
 from ..tags.spellings import Spellings
 from ..tags.values import Merger, Values, respelled
-from . import scoring
+from .method import distinct_tracks, score
 from .mining import Rules, TooManyRules, mine
-
-if TYPE_CHECKING:
-    from ..config import PaperSettings
 
 THRESHOLDS = tuple(percent / 100 for percent in range(5, 100, 5))
 RATES = {f"{flag.code}r": flag for flag in (Flag.STA, Flag.PTA, Flag.GTA, Flag.ZTA)}
@@ -31,8 +29,7 @@ SMALL_LIBRARY = 2000
 SPLITS_IF_SMALL = 10
 
 
-@dataclass(frozen=True)
-class Split:
+class Split(NamedTuple):
     """Rules are mined from `experts` and judge `tested`. The splits of one series are averaged."""
 
     series: str
@@ -40,29 +37,17 @@ class Split:
     tested: Ragged
 
 
-@dataclass(frozen=True)
 class Grid:
     """The paper's thresholds, and the configured ones if they are others."""
 
-    settings: PaperSettings
-
-    @property
-    def supports(self) -> list[float]:
-        return sorted({*THRESHOLDS, self.settings.min_support})
-
-    @property
-    def confidences(self) -> list[float]:
-        return sorted({*THRESHOLDS, self.settings.min_confidence})
-
-    @property
-    def configured(self) -> tuple[int, int]:
-        """The place of the configured thresholds."""
-        support, confidence = self.settings.min_support, self.settings.min_confidence
-        return self.supports.index(support), self.confidences.index(confidence)
+    def __init__(self, settings: PaperSettings) -> None:
+        self.settings = settings
+        self.supports = sorted({*THRESHOLDS, settings.min_support})
+        self.confidences = sorted({*THRESHOLDS, settings.min_confidence})
+        self.configured = self.supports.index(settings.min_support), self.confidences.index(settings.min_confidence)
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(NamedTuple):
     name: str
     splits: int
     experts: int
@@ -80,25 +65,23 @@ def halves(tracks: Ragged, seed: int) -> list[Split]:
     return [*_splits({"half 1": tracks}, first, random), *_splits({"half 2": tracks}, second, random)]
 
 
-def whole(tracks: Ragged, seed: int) -> list[Split]:
-    """Simulation 2: 30% of the tracks judge the rest."""
-    return list(_splits({"library": tracks}, _tagged(tracks), np.random.default_rng(seed)))
+def whole(versions: Mapping[str, Ragged], seed: int) -> list[Split]:
+    """Simulations 2 and 3: 30% of the tracks judge the rest. Each version of their tags is split the same way."""
+    return list(_splits(versions, _tagged(next(iter(versions.values()))), np.random.default_rng(seed)))
 
 
-def across(experts: Ragged, tracks: Ragged) -> list[Split]:
-    """Simulation 2 with another library's experts. Both come in one numbering, -1 for a tag outside it."""
-    shared = np.setdiff1d(np.intersect1d(experts.indices, tracks.indices), [-1])
+def across(theirs: Catalog, ours: Catalog) -> list[Split]:
+    """Simulation 2 with another library's experts (all its tracks, if it marked none), on the tags that both use."""
+    our_tags = Tokens.of(ours)
+    their_tags = Tokens.of(theirs.take(np.flatnonzero(theirs.expert)) if theirs.expert.any() else theirs)
+    experts = Ragged(their_tags.tracks.indptr, their_tags.places_in(our_tags.keys)[their_tags.tracks.indices])
+    shared = np.intersect1d(experts.indices, our_tags.tracks.indices)
     if len(shared) < 2:
         raise UserError(f"a rule needs 2 tags that both libraries use, and they share {len(shared)}")
-    experts, tracks = (side.where(np.isin(side.indices, shared)) for side in (experts, tracks))
+    experts, tracks = (side.where(np.isin(side.indices, shared)) for side in (experts, our_tags.tracks))
     expert_rows = _tagged(experts, kind="tracks with a shared tag among the other library's experts")
     rows = _tagged(tracks, kind="tracks with a tag that the other library uses")
     return [Split(f"{len(shared):,} shared tags", experts.take(expert_rows), tracks.take(rows))]
-
-
-def adjusted(before: Ragged, after: Ragged, seed: int) -> list[Split]:
-    """Simulation 3: the same tracks, split the same way, before and after equivalent tags are merged."""
-    return list(_splits({"before": before, "after": after}, _tagged(before), np.random.default_rng(seed)))
 
 
 def _tagged(tracks: Ragged, fewest: int = FEWEST_TRACKS, kind: str = "tagged tracks") -> Ints:
@@ -115,24 +98,29 @@ def _splits(versions: Mapping[str, Ragged], rows: Ints, random: np.random.Genera
             yield Split(series, tracks.take(experts), tracks.take(tested))
 
 
-def sweep(splits: Iterable[Split], grid: Grid) -> Iterator[tuple[Floats, Floats]]:
-    """For each split and each support in turn: the rates and the number of rules at each confidence.
-
-    A split is mined once, at the lowest thresholds. The rules at any higher ones are a part of those.
-    """
-    for split in splits:
-        rules = _mine_loosest(split.experts, grid)
-        tracks, kinds = scoring.distinct_tracks(rules, split.tested)
-        shares = np.bincount(kinds) / len(kinds)
-        for support in grid.supports:
-            supported = rules.where(rules.support >= support)
-            counts = [int((supported.confidence >= confidence).sum()) for confidence in grid.confidences]
-            rates = {}
-            for count, confidence in dict(zip(counts, grid.confidences, strict=True)).items():
-                confident = supported.where(supported.confidence >= confidence)
-                flags = scoring.score(confident, tracks.indptr, tracks.indices).flags(grid.settings.gray_range)
-                rates[count] = np.bincount(flags, shares, len(Flag))
-            yield np.array([rates[count] for count in counts]), np.array(counts)
+def simulate(splits: Sequence[Split], grid: Grid, progress: Callable[[range], Iterable[int]] = iter) -> list[Series]:
+    """Mines each split once, at the lowest thresholds. The rules at any higher ones are a part of those."""
+    counts = np.zeros((len(splits), len(grid.supports), len(grid.confidences)))
+    rates = np.zeros((*counts.shape, len(Flag)))
+    for step in progress(range(len(splits) * len(grid.supports))):
+        split, row = divmod(step, len(grid.supports))
+        if row == 0:
+            mined = _mine_loosest(splits[split].experts, grid)
+            tracks, kinds = distinct_tracks(mined, splits[split].tested)
+            shares = np.bincount(kinds) / len(kinds)
+        supported = mined.where(mined.support >= grid.supports[row])
+        for column, confidence in enumerate(grid.confidences):
+            rules = supported.where(supported.confidence >= confidence)
+            counts[split, row, column] = len(rules)
+            if column == 0 or len(rules) < counts[split, row, column - 1]:  # else they are the rules just scored
+                flags = score(rules, tracks).flags(grid.settings.gray_range)
+            rates[split, row, column] = np.bincount(flags, shares, len(Flag))
+    found = []
+    for name, experts, tested in {each.series: each for each in splits}.values():
+        own = np.array([each.series == name for each in splits])
+        sizes = int(own.sum()), len(experts), len(tested)
+        found.append(Series(name, *sizes, rates[own].mean(axis=0), counts[own].mean(axis=0)))
+    return found
 
 
 def _mine_loosest(experts: Ragged, grid: Grid) -> Rules:
@@ -146,23 +134,6 @@ def _mine_loosest(experts: Ragged, grid: Grid) -> Rules:
             f"the simulations start at {THRESHOLDS[0]:.0%} support, where paper.max_length "
             f"{grid.settings.max_length} makes millions of rules; set a shorter paper.max_length"
         ) from None
-
-
-def averaged(splits: Sequence[Split], swept: Iterable[tuple[Floats, Floats]]) -> list[Series]:
-    """Gathers what `sweep` gave for these splits."""
-    rates, rules = (np.array(np.split(np.array(part), len(splits))) for part in zip(*swept, strict=True))
-    found = []
-    for name, split in {split.series: split for split in splits}.items():
-        own = np.array([other.series == name for other in splits])
-        sizes = int(own.sum()), len(split.experts), len(split.tested)
-        found.append(Series(name, *sizes, rates[own].mean(axis=0), rules[own].mean(axis=0)))
-    return found
-
-
-def gaps(first: Series, second: Series) -> Floats:
-    """The second's rates less the first's, by `Flag`, at each setting where either has a rule."""
-    differences: Floats = second.rates - first.rates
-    return differences[first.rules + second.rules > 0]
 
 
 def unpredicted(catalog: Catalog) -> Catalog:
@@ -202,12 +173,3 @@ def merged(catalog: Catalog, merges: Mapping[str, Values]) -> Ragged:
             lists = [respelled(values, renames) for values in lists]
         tags[field] = Column(column.codes, lists)
     return Tokens.of(replace(catalog, tags=tags)).tracks
-
-
-def side_by_side(theirs: Catalog, ours: Catalog) -> tuple[Ragged, Ragged]:
-    """Their experts (all their tracks, if they marked none) and our tracks, in our numbering of the tags."""
-    if theirs.expert.any():
-        theirs = theirs.take(np.flatnonzero(theirs.expert))
-    our_tags, their_tags = Tokens.of(ours), Tokens.of(theirs)
-    experts = their_tags.tracks
-    return Ragged(experts.indptr, their_tags.places_in(our_tags.keys)[experts.indices]), our_tags.tracks
