@@ -58,7 +58,7 @@ def main() -> None:
         for field in settings.fields:
             model = fit_audio(lib, settings.audio, catalog, field, training_tracks(catalog, field)).model.model
             about = np.zeros(len(whole), bool), np.full(len(whole), UNSEEN), [alone, alone]
-            part, full = (model.predict(features, *about).probabilities for features in (excerpts, whole))
+            part, full = (model.predict(features, *about) for features in (excerpts, whole))
             same = np.sum(part.argmax(axis=1) == full.argmax(axis=1))
             print(f"{field}: probabilities differ by {np.abs(part - full).mean():.3f}; same top tag: {same}")
 

@@ -19,7 +19,7 @@ from beetsplug.tagverify.audio.cold_start import HELD_NOTES
 from beetsplug.tagverify.config import AudioSettings
 from beetsplug.tagverify.library.audio_features import cached_sets, read_tracks, recipe_of
 from beetsplug.tagverify.library.cache import cache_folder
-from beetsplug.tagverify.papers.classifiers import make_classifier
+from beetsplug.tagverify.papers.multilabel import make_classifier
 from demo.sandbox import Sandbox
 
 RICH, WIDTH, TAGS, EXAMPLES = 389, 889, 200, 20_000

@@ -22,8 +22,9 @@ from sklearn.preprocessing import MinMaxScaler, MultiLabelBinarizer
 from sklearn.svm import SVC
 
 from beetsplug.tagverify.arrays import Floats, Ints, Mask
-from beetsplug.tagverify.papers.classifiers import NAMES, make_classifier
+from beetsplug.tagverify.papers.classifiers import NAMES
 from beetsplug.tagverify.papers.measures import MEASURES, Trial, split_by_artist, total_order
+from beetsplug.tagverify.papers.multilabel import make_classifier
 from demo.sandbox import Sandbox
 
 from .datasets import read_rows, read_tracks

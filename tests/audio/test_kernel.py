@@ -7,7 +7,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 
 from beetsplug.tagverify.audio import kernel
-from beetsplug.tagverify.papers.classifiers import make_classifier
+from beetsplug.tagverify.papers.multilabel import make_classifier
 from tests.music import clusters
 
 
@@ -16,7 +16,7 @@ def test_each_fold_gets_scikit_learns_kernel_ridge_of_the_other_folds(monkeypatc
     features, held = clusters(120)
     labels, folds, votes = np.eye(4, dtype=bool)[held], np.arange(120) % 5, np.linspace(0.2, 1, 120)
     space = kernel.Space.fit(features, np.arange(120))
-    scores = kernel.Ridge.fit(space, features, labels, folds, votes).judge(features, folds).values
+    scores, _ = kernel.Ridge.fit(space, features, labels, folds, votes).judge(features, folds)
 
     gram = 1 + np.exp(-cdist(space.landmarks, space.landmarks))
     for fold in range(5):
@@ -37,7 +37,7 @@ def test_one_tags_curve_is_a_logistic_regression():
 
 @pytest.mark.parametrize("landmarks", [60, 600])
 def test_probabilities_hold_on_new_tracks(monkeypatch, landmarks):
-    monkeypatch.setattr(kernel, "LANDMARKS", landmarks)
+    monkeypatch.setattr("beetsplug.tagverify.papers.multilabel.LANDMARKS", landmarks)
     features, held = clusters(4600)
     labels = np.eye(4, dtype=bool)[held]
     scores = make_classifier("auto").fit(features[:600], labels[:600]).predict(features[600:]).scores

@@ -22,14 +22,14 @@ def learn(features, held, artists=None, width=None, not_music=None, **more):
 
 
 def probabilities(model, features, *more):
-    return model.predict(features, np.zeros(len(features), bool), *more).probabilities
+    return model.predict(features, np.zeros(len(features), bool), *more)
 
 
 def test_speech_gets_only_a_tag_that_was_learned_from_speech():
     features, held = clusters(90, tags=3, apart=9)
     found = learn(features, held, not_music=held == 2).predict(features, np.ones(90, bool), np.arange(90) % 10)
-    assert (found.probabilities[held == 2].round(0) == [0, 0, 1]).all()
-    assert found.outliers[held != 2].all()
+    assert (found[held == 2].round(0) == [0, 0, 1]).all()
+    assert not found[held != 2].any()
 
 
 def test_wrong_tags_sound_unlikely_although_they_were_learned_from():
@@ -48,12 +48,12 @@ def test_an_artist_cannot_vouch_for_its_own_tags():
     assert own.mean() < 0.42
 
 
-def test_a_track_unlike_any_example_gets_the_base_rates():
+def test_a_track_unlike_any_example_is_not_judged():
     features, held = clusters(200)
     model = learn(features, held)
     found = model.predict(np.stack([features[0], features[0] + 50]), np.zeros(2, bool), np.zeros(2, int))
-    assert found.outliers.tolist() == [False, True]
-    assert found.probabilities[1] == pytest.approx(np.bincount(held) / 200)
+    assert found.any(axis=1).tolist() == [True, False]
+    assert model.rates == pytest.approx(np.bincount(held) / 200)
 
 
 def test_albums_are_pooled_for_tags_that_go_by_album_and_only_for_those():

@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beetsplug.tagverify.errors import UserError
-from beetsplug.tagverify.papers.classifiers.base import Prediction
 from beetsplug.tagverify.papers.measures import MEASURES, Trial, differ, measure, run_all, split_by_artist, total_order
 
 NAMES = [each.name for each in MEASURES]
@@ -14,7 +13,7 @@ WOBBLE = np.array([1.0, -1.0] * 5)
 def test_a_worked_example():
     truth = np.array([[1, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 0]], bool)
     scores = np.array([[0.9, 0.8, 0.3, 0.1], [0.7, 0.6, 0.2, 0.1], [0.1, 0.2, 0.3, 0.9]])
-    assert measure(truth, Prediction(scores, scores > 0.5)) == pytest.approx(
+    assert measure(truth, scores, scores > 0.5) == pytest.approx(
         {
             "hamming_loss": 4 / 12,
             "one_error": 1 / 2,
@@ -31,7 +30,7 @@ def test_a_worked_example():
 @pytest.mark.parametrize("tag", [0, 3])
 def test_tied_scores_earn_what_chance_does_whatever_the_order_of_tags(tag):
     truth = np.tile(np.arange(4) == tag, (600, 1))
-    found = measure(truth, Prediction(np.zeros(truth.shape), np.zeros_like(truth)))
+    found = measure(truth, np.zeros(truth.shape), np.zeros_like(truth))
     assert found["one_error"] == pytest.approx(3 / 4, abs=0.05)
     assert found["ranking_loss"] == pytest.approx(1 / 2, abs=0.05)
 
@@ -41,7 +40,7 @@ def test_nothing_beats_the_truth(seed, tracks, tags):
     random = np.random.default_rng(seed)
     truth, guess = random.random((tracks, tags)) < 0.4, random.random((tracks, tags))
     truth[0, 0] = True
-    best, other = (measure(truth, Prediction(scores, scores > 0.5)) for scores in (1.0 * truth, guess))
+    best, other = (measure(truth, scores, scores > 0.5) for scores in (1.0 * truth, guess))
     assert list(best) == [each.name for each in MEASURES]
     for each in MEASURES:
         assert (best[each.name] - other[each.name]) * (1 if each.higher_is_better else -1) >= -1e-12

@@ -2,19 +2,16 @@
 
 The kernel is exp(-distance). It is taken to a sample of the tracks, the landmarks (Nyström's method), so
 time and memory grow in step with the tracks. With every track a landmark, the regression is exact.
-scikit-learn would fit each fold and penalty anew, and its import would slow every `beet import`.
+With scikit-learn's `Nystroem` and `Ridge`, 5,000 tracks take twice as long, and its import adds a second.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, batches, logistic, logit
-from ..papers.classifiers import make_classifier
-from ..papers.classifiers.base import Classifier, Prediction
 
 UNSEEN = -1
 """The fold of a track whose artist no model has learned from."""
@@ -24,25 +21,13 @@ MOST_DEVIATIONS = 4
 TRACKS_AT_ONCE = 2048
 _JITTER = 1e-4
 
-FITS = 3
-
-FOLDS = 10
-LANDMARKS = 2000
-
 SURE = 0.7
 """The probability from which a tag is proposed."""
 
-# A tag with few examples borrows its steepness from the others. These are precisions of normal priors.
+# A tag with few examples takes its slope from the others. These are precisions of normal priors.
 SHARED_SLOPE_PRIOR = 0.05
 OWN_SLOPE_PRIOR = 1.0
 NEWTON_STEPS = 12
-
-
-class KernelScores(NamedTuple):
-    values: Floats
-    """Tracks by tags."""
-    nearest: Floats
-    """How far each track is from the nearest landmark."""
 
 
 def batches_of(chosen: Mask) -> list[Ints]:
@@ -63,17 +48,17 @@ class Space:
         centre, spread = features.mean(axis=0, dtype=float), features.std(axis=0, dtype=float)
         # A feature that varies by rounding error alone is left out.
         spread[spread <= 1e-6 * np.abs(centre)] = np.inf
-        return cls(centre, spread, _placed(features[landmarks], centre, spread))
+        return cls(centre, spread, _scaled(features[landmarks], centre, spread))
 
     def distances(self, features: Floats) -> Floats:
         """Tracks by landmarks."""
-        return _between(_placed(features, self.centre, self.spread), self.landmarks)
+        return _between(_scaled(features, self.centre, self.spread), self.landmarks)
 
 
-def _placed(features: Floats, centre: Floats, spread: Floats) -> Floats:
+def _scaled(features: Floats, centre: Floats, spread: Floats) -> Floats:
     scores = ((features - centre) / spread).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
-    placed: Floats = (scores / np.sqrt(2 * max(np.isfinite(spread).sum(), 1))).astype(np.float32)
-    return placed
+    scaled: Floats = (scores / np.sqrt(2 * max(np.isfinite(spread).sum(), 1))).astype(np.float32)
+    return scaled
 
 
 def _between(points: Floats, others: Floats) -> Floats:
@@ -111,8 +96,11 @@ class Ridge:
                 targets[fold] += inputs.T @ (labels[rows] * roots)
         return cls(space, whiten @ _best_solutions(grams, targets).astype(np.float32))
 
-    def judge(self, features: Floats, folds: Ints) -> KernelScores:
-        """Each track by the weights that held out its fold; by their mean, if no fold was its own."""
+    def judge(self, features: Floats, folds: Ints) -> tuple[Floats, Floats]:
+        """The scores, as tracks by tags, and each track's distance from the nearest landmark.
+
+        A track is scored by the weights that held out its fold, or by their mean if no fold was its own.
+        """
         values = np.empty((len(features), self.weights.shape[2]), np.float32)
         nearest = np.empty(len(features), np.float32)
         for fold in np.unique(folds):
@@ -120,7 +108,7 @@ class Ridge:
             for rows in batches_of(folds == fold):
                 distances = self.space.distances(features[rows])
                 values[rows], nearest[rows] = _kernel(distances) @ weights, distances.min(axis=1)
-        return KernelScores(values, nearest)
+        return values, nearest
 
 
 def _best_solutions(grams: Floats, targets: Floats) -> Floats:
@@ -166,71 +154,11 @@ def sample(votes: Floats, size: int, seed: int = 0, ids: Ints | None = None) -> 
 
 
 @dataclass(frozen=True)
-class Refits:
-    """Any classifier, fitted several times so that each track is scored without its fold. Used as `Ridge` is."""
-
-    space: Space
-    models: list[Classifier]
-    held_out_by: dict[int, int]
-    """For each fold that had examples, the model that did without them."""
-
-    @classmethod
-    def fit(cls, name: str, space: Space, features: Floats, labels: Mask, folds: Ints) -> Refits:
-        seen, codes = np.unique(folds, return_inverse=True)
-        parts = [codes % FITS != part for part in range(min(FITS, len(seen)))]
-        models = [make_classifier(name).fit(features[rows], labels[rows]) for rows in parts]
-        return cls(space, models, {fold: place % FITS for place, fold in enumerate(seen.tolist())})
-
-    def judge(self, features: Floats, folds: Ints) -> KernelScores:
-        tags = self.models[0].predict(features[:0]).scores.shape[1]
-        values, nearest = np.empty((len(features), tags), np.float32), np.empty(len(features), np.float32)
-        for fold in np.unique(folds).tolist():
-            models = [self.models[self.held_out_by[fold]]] if fold in self.held_out_by else self.models
-            for rows in batches_of(folds == fold):
-                values[rows] = np.mean([model.predict(features[rows]).scores for model in models], axis=0)
-                nearest[rows] = self.space.distances(features[rows]).min(axis=1)
-        return KernelScores(values, nearest)
-
-
-class Auto(Classifier):
-    """The default classifier: `Ridge`, tuned and calibrated on artists held out.
-
-    Its scores are probabilities, and it chooses the tags that are likely for their kind.
-    """
-
-    def fit(self, features: Floats, labels: Mask, groups: Ints | None = None) -> Self:
-        artists = np.arange(len(features)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        if not artists.any():  # one artist cannot be held out, but its tracks can
-            artists = np.arange(len(features))
-        folds = np.random.default_rng(self.seed).permutation(artists.max() + 1)[artists] % FOLDS
-        votes = artist_votes(artists)
-        space = Space.fit(features, sample(votes, LANDMARKS, self.seed))
-        self._ridge = Ridge.fit(space, features, labels, folds, votes)
-        held_out = self._ridge.judge(features, folds).values
-        self._calibration = Calibration.fit(held_out, labels, votes)
-        self._thresholds = thresholds(self._calibration(held_out))
-        return self
-
-    def predict(self, features: Floats) -> Prediction:
-        scores = self._ridge.judge(features, np.full(len(features), UNSEEN))
-        probabilities = self._calibration(scores.values)
-        return Prediction(probabilities, probabilities > self._thresholds)
-
-
-def thresholds(probabilities: Floats) -> Floats:
-    """For each tag, midway between the cut that makes fewest mistakes, 0.5, and the one with the best F1.
-
-    For calibrated probabilities the latter is half the best F1 that they promise.
-    """
-    found = np.cumsum(-np.sort(-probabilities, axis=0), axis=0)
-    best_f1 = np.max(2 * found / (found[-1] + np.arange(1, len(found) + 1)[:, None]), axis=0)
-    cuts: Floats = (0.5 + best_f1 / 2) / 2
-    return cuts
-
-
-@dataclass(frozen=True)
 class Calibration:
-    """Turns scores into probabilities: tags share evidence, and then each gets Platt's curve."""
+    """Turns scores into probabilities: tags share evidence, and then each gets Platt's curve.
+
+    The curves are fitted together. As one general logistic regression, 200 tags would need a table of gigabytes.
+    """
 
     mixing: Floats
     """Tags by tags."""

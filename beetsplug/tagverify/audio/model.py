@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..papers.classifiers.base import MOST_TAGS, MOST_TRACKS
-from .kernel import Calibration, Refits, Ridge, Space, artist_votes, sample
+from .kernel import Calibration, Ridge, Space, artist_votes, batches_of, sample
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -23,6 +23,7 @@ UNMARKED_VOTE = 0.7
 EXPERT_ARTISTS = 3
 """Beside the pretrained model, an artist with expert tracks counts as so many."""
 LANDMARKS = 1000
+REFITS = 3
 # A track is an outlier if it is well farther from the examples than all but a few of them are from each other.
 OUTLIER_SHARE, OUTLIER_MARGIN = 0.02, 1.15
 POOLING_SHARES = (0.0, 0.25, 0.5, 0.75, 0.9)
@@ -30,18 +31,17 @@ USUAL_PULLS = 0.9
 """The quantile of the examples' distances from their groups that becomes `Pooling.limit`."""
 
 
-@dataclass(frozen=True)
-class AudioExamples:
+class AudioExamples(NamedTuple):
     rows: Ints
-    """Which of the tracks on offer these are."""
+    """The rows of the given labels that were chosen."""
     tags: Ints
-    """Which of the tags on offer can be learned."""
+    """Their columns that can be learned."""
     labels: Mask
     """`rows` by `tags`."""
     votes: Floats
 
 
-def choose_examples(labels: csr_array, artists: Ints, expert: Mask, most: int = MOST_EXAMPLES) -> AudioExamples:
+def choose_examples(labels: csr_array, artists: Ints, expert: Mask, most: int) -> AudioExamples:
     """A sample of the tagged tracks that favours experts and spreads over artists, and its commonest tags."""
     tagged = np.flatnonzero(np.diff(labels.indptr))
     trust = np.where(expert | ~expert[tagged].any(), 1, UNMARKED_VOTE)
@@ -104,11 +104,27 @@ def explained(scores: Floats, examples: AudioExamples) -> float:
     return float(np.sum((votes @ (centred * examples.labels)).clip(0) ** 2 / (votes @ centred**2 + 1e-12)))
 
 
-class Estimates(NamedTuple):
-    probabilities: Floats
-    """Tracks by `SoundModel.tags`."""
-    outliers: Mask
-    """The track sounds unlike anything learned, or is not music, so it has been given the base rates."""
+class Refits:
+    """One of the paper's classifiers, fitted several times so that each track is scored without its fold."""
+
+    def __init__(self, name: str, space: Space, features: Floats, labels: Mask, folds: Ints) -> None:
+        from ..papers.multilabel import make_classifier
+
+        seen, codes = np.unique(folds, return_inverse=True)
+        parts = [codes % REFITS != part for part in range(min(REFITS, len(seen)))]
+        self.space, self.tags = space, labels.shape[1]
+        self.models = [make_classifier(name).fit(features[rows], labels[rows]) for rows in parts]
+        self.without_fold = {fold: [self.models[place % REFITS]] for place, fold in enumerate(seen.tolist())}
+
+    def judge(self, features: Floats, folds: Ints) -> tuple[Floats, Floats]:
+        """As `Ridge.judge`."""
+        values, nearest = np.empty((len(features), self.tags), np.float32), np.empty(len(features), np.float32)
+        for fold in np.unique(folds).tolist():
+            models = self.without_fold.get(fold, self.models)
+            for rows in batches_of(folds == fold):
+                values[rows] = np.mean([model.predict(features[rows]).scores for model in models], axis=0)
+                nearest[rows] = self.space.distances(features[rows]).min(axis=1)
+        return values, nearest
 
 
 @dataclass(frozen=True)
@@ -127,17 +143,19 @@ class SoundModel:
     artists: Ints
     """By tag: how many artists its examples are by, with the experts' counted `EXPERT_ARTISTS` times."""
 
-    def predict(self, features: Floats, not_music: Mask, folds: Ints, groups: Sequence[Ints] = ()) -> Estimates:
-        """No track is judged by weights that saw its fold. `groups` are of the kinds it learned with."""
+    def predict(self, features: Floats, not_music: Mask, folds: Ints, groups: Sequence[Ints] = ()) -> Floats:
+        """Probabilities, as tracks by `tags`. All are 0 for a track that sounds unlike any example.
+
+        No track is judged by weights that saw its fold. `groups` are of the kinds that it learned with.
+        """
         scores, nearest = self.scorer.judge(features, folds)
         for pooling, group in zip(self.poolings, groups, strict=True):
             scores = pooling(scores, group)
-        probabilities, outliers = self.calibration(scores), nearest > self.reach
+        probabilities = self.calibration(scores)
         # Speech and noise get no music tag, however near they are to some example.
         probabilities[np.ix_(not_music, ~self.spoken)] = 0
-        outliers |= not_music & (probabilities.max(axis=1) < 0.5)
-        probabilities[outliers] = self.rates
-        return Estimates(probabilities, outliers)
+        probabilities[(nearest > self.reach) | (not_music & (probabilities.max(axis=1) < 0.5))] = 0
+        return probabilities
 
     def arrays(self) -> dict[str, Any]:
         assert isinstance(self.scorer, Ridge), "the paper's classifiers are refitted, not stored"
@@ -189,8 +207,8 @@ def learn_sound(
     if classifier == "auto":
         scorer = Ridge.fit(space, features, examples.labels, folds, votes)
     else:
-        scorer = Refits.fit(classifier, space, features, examples.labels, folds)
-    scores, poolings = scorer.judge(features, folds).values, []
+        scorer = Refits(classifier, space, features, examples.labels, folds)
+    scores, poolings = scorer.judge(features, folds)[0], []
     for group in groups:
         poolings.append(Pooling.fit(scores, group[rows], examples))
         scores = poolings[-1](scores, group[rows])
@@ -201,6 +219,6 @@ def learn_sound(
     calibration = Calibration.fit(scores, examples.labels, votes)
     spoken = (votes * not_music[rows]) @ examples.labels > votes @ examples.labels / 2
     by_tag = [rows[held] for held in examples.labels.T]
-    holders, experts = np.transpose([[len(set(artists[r])) for r in (own, own[expert[own]])] for own in by_tag])
-    holders += (EXPERT_ARTISTS - 1) * experts
+    holders = np.array([len(set(artists[own])) for own in by_tag])
+    holders += [(EXPERT_ARTISTS - 1) * len(set(artists[own[expert[own]]])) for own in by_tag]
     return SoundModel(examples.tags, rates, scorer, calibration, poolings, reach, spoken, holders)

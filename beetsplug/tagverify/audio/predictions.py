@@ -127,8 +127,7 @@ class AudioPredictions:
             for batch in [places] if pooled else batches(places, TRACKS_AT_ONCE):
                 rows, features = audio.rows[batch], audio.joined(model.sets, batch)
                 groups = groups_of(catalog, rows) * pooled
-                found = model.model.predict(features, audio.not_music[batch], folds[rows], groups)
-                learned[batch] = found.probabilities * ~found.outliers[:, None]
+                learned[batch] = model.model.predict(features, audio.not_music[batch], folds[rows], groups)
 
         music = np.flatnonzero(audio.having([NETWORK.features]) & ~audio.not_music & (field in (GENRES, MOOD)))
         tags = np.square(audio.sets.get(NETWORK.features, np.zeros((0, len(TAGS))))[music, : len(TAGS)])
@@ -149,7 +148,6 @@ class AudioPredictions:
 
     @classmethod
     def join(cls, parts: Sequence[AudioPredictions]) -> AudioPredictions:
-        rows, learned, pretrained = map(
-            np.concatenate, zip(*((p.rows, p.learned, p.pretrained) for p in parts), strict=True)
-        )
-        return cls(rows, parts[0].model, learned, pretrained)
+        learned = np.vstack([part.learned for part in parts])
+        pretrained = np.vstack([part.pretrained for part in parts])
+        return cls(np.concatenate([part.rows for part in parts]), parts[0].model, learned, pretrained)

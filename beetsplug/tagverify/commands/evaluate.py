@@ -18,26 +18,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, replace
 from functools import partial
 from optparse import OptionParser, Values
-from pathlib import Path
 from textwrap import wrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from beets.library import Library
+
+from ..config import Settings
 from ..errors import UserError
 from ..evaluation.planted import Detection, FoundErrors, measure_detection
+from ..evaluation.tagging import TaggingAccuracy
 from ..library.models import audio_of
 from ..library.reading import read_catalog, require_tags
 from ..library.references import known_artists
 from ..suggest.suggester import tagging_accuracy
 from ..text import plural, printable
-from . import classifier_options, evaluate_simulation
+from . import evaluate_classifiers, evaluate_simulation
 from .options import output_file
 from .output import print_json, progress, say, table, warn
-
-if TYPE_CHECKING:
-    from beets.library import Library
-
-    from ..config import Settings
-    from ..evaluation.tagging import TaggingAccuracy
 
 USAGE = """%prog [options]
        %prog --simulation N [options] [QUERY]
@@ -57,18 +54,17 @@ def add_options(parser: OptionParser) -> None:
     add("--plot", metavar="FILE", help="also draw the results, in a .png, .svg or .pdf file")
     add("--seed", type="int", default=0, metavar="N", help="for the random choices (default: 0)")
     evaluate_simulation.add_options(parser)
-    classifier_options.add_options(parser)
+    evaluate_classifiers.add_options(parser)
 
 
 def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int | None:
     check_options(opts, args)
     if opts.plot is not None:
-        opts.plot = plot_file(opts.plot)
+        opts.plot = output_file("--plot", opts.plot)
+        if opts.plot.suffix.lower() not in PLOT_SUFFIXES:
+            raise UserError(f"--plot needs a file name that ends in one of {', '.join(PLOT_SUFFIXES)}")
     if opts.classifiers:
-        plan = classifier_options.read_plan(opts, args, settings.audio)
-        from .evaluate_classifiers import run as compare_classifiers
-
-        return compare_classifiers(plan, lib, settings, opts, args)
+        return evaluate_classifiers.run(lib, settings, opts, args)
     if opts.simulation:
         evaluate_simulation.run(lib, settings, opts, args)
     else:
@@ -82,20 +78,13 @@ def check_options(opts: Values, args: list[str]) -> None:
     if not 0 <= opts.seed < 2**31:
         raise UserError(f"--seed must be from 0 to {2**31 - 1}")
     chosen = "--classifiers" if opts.classifiers else f"--simulation {opts.simulation}"
-    homes = dict.fromkeys(classifier_options.OPTIONS, "--classifiers")
+    homes = dict.fromkeys(evaluate_classifiers.OPTIONS, "--classifiers")
     homes |= {"--experts-from": "--simulation 2", "--merge": "--simulation 3"}
     for flag, home in homes.items():
         if home != chosen and getattr(opts, flag[2:].replace("-", "_")) is not None:
             raise UserError(f"{flag} goes with {home}")
     if args and not (opts.simulation or opts.classifiers):
         raise UserError(f"the query `{' '.join(args)}` needs --simulation N or --classifiers")
-
-
-def plot_file(typed: str) -> Path:
-    path = output_file("--plot", typed)
-    if path.suffix.lower() not in PLOT_SUFFIXES:
-        raise UserError(f"--plot needs a file name that ends in one of {', '.join(PLOT_SUFFIXES)}")
-    return path
 
 
 def measure_trust(lib: Library, settings: Settings, opts: Values) -> None:

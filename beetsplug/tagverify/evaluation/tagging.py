@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
+from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints, Mask
 from ..audio.kernel import SURE
 from ..audio.model import SoundModel
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -49,6 +45,8 @@ def measure_tagging(
     field: str, names: Sequence[str], labels: csr_array, artists: Ints, model: SoundModel, chances: Floats
 ) -> TaggingAccuracy:
     """`chances` are the model's probabilities for the rows of `labels`, each with its fold held out."""
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
     truth = labels[:, model.tags].toarray() > 0
     proposed = (chances >= SURE) & (chances > model.rates)
     tags = [

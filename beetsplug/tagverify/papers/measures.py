@@ -1,36 +1,29 @@
-"""The 2011 paper's comparison of classifiers: eight measures, cross-validation by artist, and paired t-tests."""
+"""The 2011 paper's comparison of classifiers: eight measures, cross-validation by artist, and paired t-tests.
+
+scikit-learn takes a second to load, so it is imported where it is used.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean, stdev
+from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
-from scipy.stats import ttest_rel
-from sklearn import metrics
-from sklearn.model_selection import GroupKFold
 
 from ..arrays import Floats, Ints, Mask
 from ..audio import model as audio_model
 from ..errors import UserError
-from .classifiers import make_classifier
-from .classifiers.base import LEAST_TAGS, LEAST_TRACKS, Prediction
 
+LEAST_TRACKS, LEAST_TAGS = 20, 2
 LEAST_TRACKS_TO_LEARN_FROM = 5
 MOST_WORKERS = 8  # On the largest sample, each needs over half a gigabyte.
-
 SIGNIFICANCE = 0.05
 _ROUNDING = 1e-12
 
-Folds = Sequence[Mapping[str, float]]
-"""One classifier's measures on each of two or more folds."""
 
-
-@dataclass(frozen=True)
-class Measure:
+class Measure(NamedTuple):
     """`name` is the key in results and JSON; `short` heads a column."""
 
     name: str
@@ -51,23 +44,23 @@ MEASURES = (
 )
 
 
-def measure(truth: Mask, prediction: Prediction, seed: int = 0) -> dict[str, float]:
-    """Return each of MEASURES by name, for two or more tags.
+def measure(truth: Mask, scores: Floats, chosen: Mask, seed: int = 0) -> dict[str, float]:
+    """Each of `MEASURES` by name, for two or more tags and at least one tagged track.
 
-    The four ranking measures leave out tracks with no tag, and break tied scores at
-    random. Coverage counts from 0. The macro measures average over the tags that occur
-    in `truth`, and a tag that is never chosen has precision 0. With no tag on any
-    track, only Hamming loss is defined, and scikit-learn raises ValueError.
+    The four ranking measures leave out tracks with no tag, and break tied scores at random. Coverage counts from 0.
+    The macro measures average over the tags that occur in `truth`, and a tag that is never chosen has precision 0.
     """
+    from sklearn import metrics
+
     tagged = truth.any(axis=1)
-    held, scores = truth[tagged], prediction.scores[tagged]
+    held, scores = truth[tagged], scores[tagged]
     ties = np.random.default_rng(seed).random(scores.shape)
     places = np.lexsort((ties, scores)).argsort(axis=1)
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        truth, prediction.chosen, labels=np.flatnonzero(truth.any(axis=0)), average="macro", zero_division=0
+        truth, chosen, labels=np.flatnonzero(truth.any(axis=0)), average="macro", zero_division=0
     )
     values = {
-        "hamming_loss": np.mean(truth != prediction.chosen),
+        "hamming_loss": np.mean(truth != chosen),
         "one_error": np.mean(~held[np.arange(len(held)), places.argmax(axis=1)]),
         "coverage": metrics.coverage_error(held, places) - 1,
         "ranking_loss": metrics.label_ranking_loss(held, places),
@@ -79,8 +72,7 @@ def measure(truth: Mask, prediction: Prediction, seed: int = 0) -> dict[str, flo
     return {name: float(value) for name, value in values.items()}
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     """One classifier on one fold. Every track holds at least one tag."""
 
     classifier: str
@@ -91,15 +83,19 @@ class Trial:
     seed: int
 
     def run(self) -> dict[str, float]:
-        """Learn from the other tracks, and take the measures on those held out."""
+        """Learns from the other tracks, and takes the measures on those held out."""
+        from .multilabel import make_classifier
+
         rest = ~self.held_out
         model = make_classifier(self.classifier, self.seed)
         model.fit(self.features[rest], self.labels[rest], self.artists[rest])
-        return measure(self.labels[self.held_out], model.predict(self.features[self.held_out]), self.seed)
+        return measure(self.labels[self.held_out], *model.predict(self.features[self.held_out]), self.seed)
 
 
 def split_by_artist(labels: Mask, artists: Ints, folds: int, seed: int) -> list[Mask]:
-    """Return each fold's tracks, or refuse with what the data lacks."""
+    """Each fold's tracks. Refuses with what the data lacks."""
+    from sklearn.model_selection import GroupKFold
+
     (tracks, tags), artist_count = labels.shape, len(np.unique(artists))
     if tracks < LEAST_TRACKS:
         raise UserError(f"comparing classifiers needs {LEAST_TRACKS} tagged tracks with audio; found {tracks}")
@@ -123,13 +119,14 @@ def split_by_artist(labels: Mask, artists: Ints, folds: int, seed: int) -> list[
 
 
 def run_all(trials: Sequence[Trial]) -> Iterator[dict[str, float]]:
-    """Yield each trial's measures, in order, running several at once."""
+    """Each trial's measures, in order. Several run at once."""
+    from joblib import Parallel, cpu_count, delayed
+
     workers = Parallel(min(cpu_count(), MOST_WORKERS), return_as="generator")
     yield from workers(delayed(trial.run)() for trial in trials)
 
 
-@dataclass(frozen=True)
-class RankedClassifier:
+class RankedClassifier(NamedTuple):
     """How one classifier did. Each mapping is by measure."""
 
     classifier: str
@@ -141,8 +138,8 @@ class RankedClassifier:
     """Its significant wins less its significant losses, over all measures."""
 
 
-def total_order(results: Mapping[str, Folds]) -> list[RankedClassifier]:
-    """Rank classifiers that ran on the same folds, best first; average precision breaks ties."""
+def total_order(results: Mapping[str, Sequence[Mapping[str, float]]]) -> list[RankedClassifier]:
+    """Ranks classifiers by their measures on the same folds, best first; average precision breaks ties."""
     beats: dict[str, dict[str, list[str]]] = {name: {each.name: [] for each in MEASURES} for name in results}
     scores = dict.fromkeys(results, 0)
     for each in MEASURES:
@@ -168,6 +165,8 @@ def total_order(results: Mapping[str, Folds]) -> list[RankedClassifier]:
 
 def differ(first: Sequence[float], second: Sequence[float]) -> bool:
     """A two-tailed paired t-test."""
+    from scipy.stats import ttest_rel
+
     gaps = np.subtract(first, second)
     if np.ptp(gaps) < _ROUNDING:  # The same gap in every fold leaves t without a denominator.
         return bool(abs(gaps[0]) > _ROUNDING)

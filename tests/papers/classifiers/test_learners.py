@@ -3,8 +3,7 @@ import pytest
 from sklearn import datasets
 from sklearn.svm import SVC
 
-from beetsplug.tagverify.papers.classifiers.base import ABSENT
-from beetsplug.tagverify.papers.classifiers.learners import SvmLearners, TreeLearners, expected_errors, solve
+from beetsplug.tagverify.papers.learners import ABSENT, SvmLearners, TreeLearners, expected_errors
 from tests.papers.classifiers.tables import plain_svm, tagged
 
 
@@ -47,9 +46,10 @@ def test_absent_tracks_are_not_learned_from():
 
 def test_weights_and_biases_are_those_of_svc(capfd):
     features, labels, _, _ = tagged()
-    signs = labels.T[:-1].astype(np.int8) - labels.T[1:]
-    for row, weights, bias in zip(signs, *solve(features, signs), strict=True):
-        expected = SVC(kernel="linear").fit(features[row != 0], row[row != 0])
+    targets = np.where(labels.T[:-1] != labels.T[1:], labels.T[1:], ABSENT).astype(np.int8)
+    svms = SvmLearners(features, targets)
+    for row, weights, bias in zip(targets, svms.weights, svms.biases, strict=True):
+        expected = SVC(kernel="linear").fit(features[row != ABSENT], row[row != ABSENT] == 0)
         assert weights == pytest.approx(expected.coef_[0], abs=0.01)
         assert bias == pytest.approx(expected.intercept_[0], abs=0.01)
     assert capfd.readouterr() == ("", "")

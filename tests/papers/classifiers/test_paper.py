@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from beetsplug.tagverify.errors import UserError
-from beetsplug.tagverify.papers.classifiers import NAMES, make_classifier
+from beetsplug.tagverify.papers.classifiers import NAMES
 from beetsplug.tagverify.papers.classifiers.base import MOST_TAGS, MOST_TRACKS
+from beetsplug.tagverify.papers.multilabel import make_classifier
 from tests.papers.classifiers.tables import tagged
 
 each_classifier = pytest.mark.parametrize("name", [name for name in NAMES if name != "auto"])

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.papers.classifiers import make_classifier
-from beetsplug.tagverify.papers.classifiers.transformations import (
+from beetsplug.tagverify.papers.multilabel import (
     assign_evenly,
     balanced_k_means,
     draw_labelsets,
     hierarchy,
+    make_classifier,
 )
 from tests.papers.classifiers.tables import plain_svm, tagged
 

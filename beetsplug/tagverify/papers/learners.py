@@ -1,6 +1,7 @@
 """The base learners: C4.5 trees (Quinlan 1993, 1996), set as Weka's J48 is, and linear support vector machines.
 
-scikit-learn's trees are CART, which has neither the gain ratio nor error-based pruning.
+Each kind learns one model for each row of `targets`, which gives every track a class from 0 up, or `ABSENT`.
+`decide` answers as models by tracks. scikit-learn's trees are CART, without the gain ratio or error-based pruning.
 """
 
 from __future__ import annotations
@@ -15,8 +16,10 @@ import numpy as np
 from scipy.special import xlogy
 from sklearn.svm import _libsvm
 
-from ...arrays import Floats, Ints
-from .base import ABSENT
+from ..arrays import Floats, Ints
+
+ABSENT = -1
+"""Marks a track that takes no part in a problem, and the answer of a problem with no tracks."""
 
 LEAST_IN_BRANCH = 2
 CONFIDENCE = 0.25
@@ -24,8 +27,6 @@ _DEVIATIONS = NormalDist().inv_cdf(1 - CONFIDENCE)
 _PRUNING_SLACK = 0.1  # The smaller tree wins unless it is expected to err this much more.
 _GAIN_SLACK = 1e-3  # In bits a track, below the mean gain.
 _ROUNDING = 1e-6
-
-COST = 1.0
 
 
 @dataclass(slots=True)
@@ -38,12 +39,12 @@ class Node:
     branches: tuple[Node, ...] = ()
 
     def divide(self, columns: Floats, tracks: Ints) -> list[tuple[Node, Ints]]:
-        """Pair each branch with the tracks that take it."""
+        """Pairs each branch with the tracks that take it."""
         low = columns[self.feature].take(tracks) <= self.threshold
         return [(self.branches[0], tracks[low]), (self.branches[1], tracks[~low])]
 
     def leaves(self, columns: Floats, tracks: Ints) -> list[tuple[Node, Ints]]:
-        """Pair each leaf that is reached with the tracks that reach it."""
+        """Pairs each leaf that is reached with the tracks that reach it."""
         reached, waiting = [], [(self, tracks)]
         while waiting:
             node, here = waiting.pop()
@@ -55,11 +56,17 @@ class Node:
 
 
 class TreeLearners:
-    """One pruned tree for each problem."""
+    """One pruned tree for each problem. The features are ranked once for all of them."""
 
     def __init__(self, features: Floats, targets: Ints) -> None:
-        grower = _Grower(features)
-        self._trees = [grower.tree(classes) for classes in targets]
+        self._columns = np.ascontiguousarray(features.T)
+        self._values = np.sort(self._columns, axis=1)
+        ranks = [np.searchsorted(*pair) for pair in zip(self._values, self._columns, strict=True)]
+        # The low byte is left for the class, so that one plain sort orders both.
+        self._keys = np.array(ranks, np.int32).T.copy() << 8
+        counts = np.arange(len(features) + 1)
+        self._n_log_n = xlogy(counts, counts) / np.log(2)
+        self._trees = [self._tree(classes) for classes in targets]
 
     def decide(self, features: Floats) -> Ints:
         columns, tracks = np.ascontiguousarray(features.T), np.arange(len(features))
@@ -69,20 +76,7 @@ class TreeLearners:
                 row[here] = leaf.answer
         return answers
 
-
-class _Grower:
-    """Grows trees on one table of features, which it ranks once for all of them."""
-
-    def __init__(self, features: Floats) -> None:
-        self._columns = np.ascontiguousarray(features.T)
-        self._values = np.sort(self._columns, axis=1)
-        ranks = [np.searchsorted(*pair) for pair in zip(self._values, self._columns, strict=True)]
-        # The low byte is left for the class, so that one plain sort orders both.
-        self._keys = np.array(ranks, np.int32).T.copy() << 8
-        counts = np.arange(len(features) + 1)
-        self._n_log_n = xlogy(counts, counts) / np.log(2)
-
-    def tree(self, classes: Ints) -> Node:
+    def _tree(self, classes: Ints) -> Node:
         tracks = np.flatnonzero(classes != ABSENT)
         if not len(tracks):
             return Node(ABSENT)
@@ -92,7 +86,7 @@ class _Grower:
         return root
 
     def _grow(self, classes: Ints, tracks: Ints, class_count: int) -> tuple[Node, int]:
-        """Return a subtree and how many of its tracks it gets wrong."""
+        """A subtree, and how many of its tracks it gets wrong."""
         counts = np.bincount(classes[tracks])
         answer = int(counts.argmax())
         wrong = len(tracks) - int(counts[answer])
@@ -110,7 +104,7 @@ class _Grower:
         return Node(answer, *test, (below, above)), wrong_below + wrong_above
 
     def _best_test(self, keys: Ints, counts: Ints, least: int) -> tuple[int, float] | None:
-        """Of the features with at least the mean gain, cut the one with the best gain ratio."""
+        """Of the features with at least the mean gain, the one with the best gain ratio, and its threshold."""
         total, n_log_n = len(keys), self._n_log_n
         keys = keys.T.copy()
         keys.sort(axis=1)
@@ -156,7 +150,7 @@ class _Grower:
         return terms
 
     def _prune(self, node: Node, classes: Ints, tracks: Ints) -> float:
-        """Replace subtrees by a leaf or their larger branch; return the errors expected."""
+        """Replaces subtrees by a leaf or their larger branch, and returns the errors expected."""
         if not len(tracks):
             return 0.0
         node.answer, as_leaf = _as_leaf(classes[tracks])
@@ -195,55 +189,36 @@ def expected_errors(tracks: int, wrong: int) -> float:
 
 
 class SvmLearners:
-    """One SVM for every two classes of a problem; the class with most wins is chosen."""
+    """One SVM with C = 1 for every two classes of a problem. The class with most wins is chosen.
+
+    They are fitted by the solver that `SVC` wraps. On these thousands of small problems, `SVC` itself takes 1.5 to 2.5
+    times as long, even with the kernel precomputed and its checks switched off.
+    """
 
     def __init__(self, features: Floats, targets: Ints) -> None:
-        classes = range(max(int(targets.max()) + 1, 2))
-        self._seen = np.stack([(targets == each).any(axis=1) for each in classes])
+        _libsvm.set_verbosity_wrap(0)
+        kernel = features @ features.T
+        self._seen = np.column_stack([(targets == each).any(axis=1) for each in range(max(targets.max(), 0) + 1)])
         self._pairs = [
-            (first, second, np.flatnonzero(self._seen[first] & self._seen[second]))
-            for first, second in combinations(classes, 2)
+            (problem, *pair)
+            for problem, seen in enumerate(self._seen)
+            for pair in combinations(np.flatnonzero(seen), 2)
         ]
-        signs = [
-            (targets[problems] == first).astype(np.int8) - (targets[problems] == second)
-            for first, second, problems in self._pairs
-        ]
-        self._weights, self._biases = solve(features, np.concatenate(signs))
+        self.weights, self.biases = np.empty((len(self._pairs), features.shape[1])), np.empty(len(self._pairs))
+        for svm, (problem, first, second) in enumerate(self._pairs):
+            tracks = np.flatnonzero((targets[problem] == first) | (targets[problem] == second))
+            classes = targets[problem, tracks].astype(float)
+            support, _, _, duals, bias, *_ = _libsvm.fit(kernel[np.ix_(tracks, tracks)], classes, kernel="precomputed")
+            self.weights[svm], self.biases[svm] = duals[0] @ features[tracks[support]], bias[0]
 
     def decide(self, features: Floats) -> Ints:
-        first_wins = self._weights @ features.T > -self._biases[:, None]
         # A class that was seen starts a vote ahead, so that it wins when it has no rival.
         votes = np.repeat(self._seen[:, :, None].astype(np.int8), len(features), axis=2)
-        start = 0
-        for first, second, problems in self._pairs:
-            won = first_wins[start : start + len(problems)]
-            votes[first, problems] += won
-            votes[second, problems] += ~won
-            start += len(problems)
-        winners = np.full(votes.shape[1:], ABSENT, np.int8)
-        most = np.maximum(votes.max(axis=0), 1)
-        for each in reversed(range(len(votes))):
-            winners[votes[each] == most] = each
+        first_wins = self.weights @ features.T > -self.biases[:, None]  # LIBSVM puts the lower class above 0
+        for (problem, first, second), won in zip(self._pairs, first_wins, strict=True):
+            votes[problem, first] += won
+            votes[problem, second] += ~won
+        winners, most = np.full((len(votes), len(features)), ABSENT, np.int8), votes.max(axis=1).clip(1)
+        for each in reversed(range(votes.shape[1])):
+            winners[votes[:, each] == most] = each
         return winners
-
-
-def solve(features: Floats, signs: Ints) -> tuple[Floats, Floats]:
-    """Return weights and biases, one soft-margin SVM for each row of `signs`.
-
-    A row gives each track 1, -1, or 0 to leave it out, and holds both 1 and -1.
-    This calls the solver that `SVC` wraps, since on thousands of small problems
-    `SVC` spends most of its time checking input and recomputing the kernel.
-    """
-    _libsvm.set_verbosity_wrap(0)
-    kernel = features @ features.T
-    weights = np.empty((len(signs), features.shape[1]))
-    biases = np.empty(len(signs))
-    for problem, row in enumerate(signs):
-        tracks = np.flatnonzero(row)
-        # LIBSVM puts the lower class on the positive side.
-        classes = np.negative(row[tracks], dtype=float)
-        support, _, _, duals, bias, *_ = _libsvm.fit(
-            kernel[np.ix_(tracks, tracks)], classes, kernel="precomputed", C=COST
-        )
-        weights[problem], biases[problem] = duals[0] @ features[tracks[support]], bias[0]
-    return weights, biases
