@@ -55,7 +55,7 @@ def proposals(beet: Sandbox, tracks: list[Track]) -> None:
 
 
 def fit_moods(beet: Sandbox, tracks: list[Track]) -> None:
-    _, features = cached_features(Library(beet.database), NETWORK, np.arange(len(tracks)) + 1)
+    features = cached_features(Library(beet.database), [NETWORK], np.arange(len(tracks)) + 1)[1][NETWORK.features]
     scores, artists = arousal(features[:, : len(TAGS)] ** 2)[:, None], [track["artist"] for track in tracks]
     for name, meant in MOODS.items():
         held, model = np.array([bool(meant & set(track["mood"])) for track in tracks]), LogisticRegression()

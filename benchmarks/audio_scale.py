@@ -14,11 +14,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from beets.library import Library
 
-from beetsplug.tagverify.audio.cache import NETWORK, Link, Store
+from beetsplug.tagverify.audio.cache import NETWORK
 from beetsplug.tagverify.audio.cold_start import HELD_NOTES
 from beetsplug.tagverify.config import AudioSettings
-from beetsplug.tagverify.library.audio_features import cached_sets, read_tracks, recipe_of
-from beetsplug.tagverify.library.cache import cache_folder
+from beetsplug.tagverify.library.audio_features import Link, Store, cached_sets, read_tracks, recipe_of
 from beetsplug.tagverify.papers.multilabel import make_classifier
 from demo.sandbox import Sandbox
 
@@ -53,7 +52,7 @@ def main() -> None:
             [{"artist": f"Band {n // ARTIST}", "album": f"Album {n // ALBUM}", "genres": names[n]} for n in range(size)]
         )
         lib = Library(beet.database)
-        store, digests = Store(cache_folder(lib)), [os.urandom(12).hex() for _ in ids]
+        store, digests = Store(lib), [os.urandom(12).hex() for _ in ids]
         store.create()
         features[:, RICH : RICH + 100] = np.abs(features[:, RICH : RICH + 100]) / 6  # the roots of probabilities
         features[:, HELD_NOTES] += 5  # so that it counts as music

@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from mediafile import MediaFile
 
-from beetsplug.tagverify.audio.cache import FILE_NAME
 from beetsplug.tagverify.audio.cold_start import Translation, genre_probabilities
 from beetsplug.tagverify.audio.network import CHECKPOINTS, TAGS, load_networks, patch_of
 from beetsplug.tagverify.commands.analyze import MODEL_HINT
+from beetsplug.tagverify.library.audio_features import FILE_NAME
 from demo.sandbox import Sandbox
 from demo.synth import synthesize, write_sound
 from tests.music import copy_piece, fill_with_analysed_music, noise, piece, speech

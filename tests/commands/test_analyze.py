@@ -12,11 +12,11 @@ import pytest
 from beets.library import Library
 
 from beetsplug.tagverify.audio import RATE
-from beetsplug.tagverify.audio.cache import FILE_NAME, Recipe
+from beetsplug.tagverify.audio.cache import Recipe
 from beetsplug.tagverify.audio.workers import Pool
 from beetsplug.tagverify.config import AudioSettings
 from beetsplug.tagverify.library.audio_analysis import Analyser
-from beetsplug.tagverify.library.audio_features import cached_features, features_version, recipe_of
+from beetsplug.tagverify.library.audio_features import FILE_NAME, cached_features, features_version, recipe_of
 from beetsplug.tagverify.library.cache import cache_folder
 from demo.synth import synthesize, write_sound
 from tests.audio.jobs import extract_or_crash
@@ -31,8 +31,8 @@ def analyse(beet, *query):
 
 def cached(beet, **settings):
     ids = np.array(list(beet.field("path")))
-    ids, rows = cached_features(Library(beet.database), recipe_of(AudioSettings(**settings)), ids)
-    return dict(zip(ids.tolist(), rows.tolist(), strict=True))
+    ids, sets = cached_features(Library(beet.database), [recipe_of(AudioSettings(**settings))], ids)
+    return {item: row for rows in sets.values() for item, row in zip(ids.tolist(), rows.tolist(), strict=True)}
 
 
 def version(beet):

@@ -7,16 +7,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from ..arrays import Floats
 from . import RATE, Unusable
-
-if TYPE_CHECKING:
-    from av.container import InputContainer
 
 EXCERPTS = 5
 EXCERPT_SECONDS = 6

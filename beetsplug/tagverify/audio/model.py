@@ -42,10 +42,9 @@ class AudioExamples(NamedTuple):
 
 
 def choose_examples(labels: csr_array, artists: Ints, expert: Mask, most: int) -> AudioExamples:
-    """A sample of the tagged tracks that favours experts and spreads over artists, and its commonest tags."""
-    tagged = np.flatnonzero(np.diff(labels.indptr))
-    trust = np.where(expert | ~expert[tagged].any(), 1, UNMARKED_VOTE)
-    rows = tagged[sample(artist_votes(artists[tagged]) * trust[tagged], most)]
+    """A sample that favours experts and spreads over artists, and its commonest tags. Every row must hold a tag."""
+    trust = np.where(expert | ~expert.any(), 1, UNMARKED_VOTE)
+    rows = sample(artist_votes(artists) * trust, most)
     held = labels[rows]
     tags = learnable_tags(held, artists[rows])
     return AudioExamples(rows, tags, held[:, tags].toarray() > 0, artist_votes(artists[rows]) * trust[rows])
@@ -67,12 +66,12 @@ def learnable_tags(labels: csr_array, artists: Ints) -> Ints:
 
 
 class Pooling(NamedTuple):
-    """Draws a track's scores towards those of its album or its artist, as far as that helps on the examples."""
+    """Moves a track's scores towards those of its album or its artist, as far as that helps on the examples."""
 
     share: float
-    """How much of the way to the group's mean a track is drawn. Genres go by album; moods seldom do."""
+    """How much of the way to the group's mean a track is moved. Genres go by album; moods seldom do."""
     limit: float
-    """The longest way that counts, so that a track quite unlike its group is judged on its own."""
+    """The longest distance that counts, so that a track quite unlike its group is judged on its own."""
 
     @classmethod
     def fit(cls, scores: Floats, groups: Ints, examples: AudioExamples) -> Pooling:
@@ -191,7 +190,7 @@ def learn_sound(
     groups: Sequence[Ints] = (),
     classifier: str = "auto",
 ) -> SoundModel | None:
-    """Learns from the rows that hold a tag. None if no tag has enough examples.
+    """Every row must hold a tag. None if no tag has enough examples.
 
     Each of `groups` numbers tracks that tend to share their tags, such as an album's. Smallest first.
     """

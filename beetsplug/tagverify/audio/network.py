@@ -19,7 +19,7 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import Floats
+from ..arrays import Floats, logistic
 from ..errors import UserError
 from . import RATE as EXCERPT_RATE
 
@@ -55,6 +55,7 @@ CONVOLUTIONS = (
 )
 """Frames by bands by filters."""
 DENSE = ((1506, 200), (200, 50))
+NORM_PARTS = ("beta", "gamma", "moving_mean", "moving_variance")
 NORM_EPSILON = 1e-3
 """TensorFlow's default for batch normalisation."""
 
@@ -98,6 +99,7 @@ def package_folder(folder: Path) -> Path:
 
 
 def read_checkpoint(folder: Path, name: str) -> bytes:
+    """Raises `ModelError` unless the file is there, and whole."""
     path = package_folder(folder) / name
     try:
         content = path.read_bytes()
@@ -106,12 +108,6 @@ def read_checkpoint(folder: Path, name: str) -> bytes:
     if sha256(content).hexdigest() != CHECKPOINTS[name]:
         raise ModelError(f"{path} is damaged")
     return content
-
-
-def check(folder: Path) -> None:
-    """Raises `ModelError` unless both networks are there, and whole."""
-    for name in CHECKPOINTS:
-        read_checkpoint(folder, name)
 
 
 def layer_name(kind: str, number: int) -> str:
@@ -125,7 +121,7 @@ def read_variables(content: bytes) -> dict[str, Floats]:
         for number, shape in enumerate(kernels):
             shapes |= {f"{layer_name(kind, number)}/kernel": shape, f"{layer_name(kind, number)}/bias": shape[-1:]}
     for number, width in enumerate([1, *(shape[-1] for shape in CONVOLUTIONS), *DENSE[0]]):
-        for part in ("beta", "gamma", "moving_mean", "moving_variance"):
+        for part in NORM_PARTS:
             shapes[f"{layer_name('batch_normalization', number)}/{part}"] = (width,)
     floats, variables, start = np.frombuffer(content, "<f4"), {}, 0
     for name, shape in sorted(shapes.items()):
@@ -138,10 +134,8 @@ def read_variables(content: bytes) -> dict[str, Floats]:
 
 class Normalisation:
     def __init__(self, variables: Mapping[str, Floats], number: int) -> None:
-        beta, gamma, mean, variance = (
-            variables[f"{layer_name('batch_normalization', number)}/{part}"]
-            for part in ("beta", "gamma", "moving_mean", "moving_variance")
-        )
+        name = layer_name("batch_normalization", number)
+        beta, gamma, mean, variance = (variables[f"{name}/{part}"] for part in NORM_PARTS)
         self.scale = gamma / np.sqrt(variance + NORM_EPSILON)
         self.shift = beta - mean * self.scale
 
@@ -224,7 +218,7 @@ class Network:
         pooled = self.norms[1](np.column_stack([channels.max(axis=0), channels.mean(axis=0)]).ravel())
         (kernel, bias), (last_kernel, last_bias) = self.dense
         embedding = self.norms[2](np.maximum(pooled @ kernel + bias, 0))
-        return 0.5 + 0.5 * np.tanh((embedding @ last_kernel + last_bias) / 2), embedding
+        return logistic(embedding @ last_kernel + last_bias), embedding
 
 
 @cache

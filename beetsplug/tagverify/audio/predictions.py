@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, batches
+from ..catalog import Catalog
 from ..tags import GENRES, MOOD
+from ..tags.encoding import Token
 from .cache import NETWORK, SPEECH
 from .cold_start import genre_probabilities, is_not_music, mood_probabilities, signs_in_rich
 from .kernel import artist_votes, sample
@@ -20,14 +22,12 @@ from .network import TAGS
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from ..catalog import Catalog
-    from ..tags.encoding import Token
 
 TRACKS_AT_ONCE = 8192
 ENOUGH_TRACKS = 0.9
 """More feature sets are preferred to fewer while this share of the tracks have them all."""
 ALBUM_SHARE = 0.5
-"""For suggesting a genre, the networks' tags of a track are drawn so far towards those of its album."""
+"""For suggesting a genre, the networks' tags of a track are moved this share of the way towards those of its album."""
 
 
 @dataclass(frozen=True)

@@ -14,25 +14,21 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from hashlib import sha256
 from importlib.util import find_spec
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats
 from ..errors import UserError
 from . import Unusable
-from .cache import NETWORK, SPEECH, Recipe, Store
-from .features import Sound, beat, spectral, timbral
+from .cache import NETWORK, SPEECH, Recipe
+from .features import Sound, beat, rich, spectral, speech_signs, timbral
 from .network import network_features
-from .rich import rich, speech_signs
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 SECONDS_FOR_A_JOB = 60
 # A worker takes about as long to start as to do this many jobs.
 JOBS_WORTH_A_WORKER = 8
@@ -44,23 +40,13 @@ class MissingExtra(UserError):
     """A library that the analysis needs is not installed."""
 
 
-@dataclass(frozen=True)
-class Failure:
-    reason: str
-
-
 class Request(NamedTuple):
     path: str
     recipes: Sequence[Recipe]
-    store: Store
+    cached: Callable[[Recipe, list[str]], set[str]]
+    """Gives those of some digests that have a recipe's features already."""
     model: Path | None
     """The folder of the pretrained model."""
-
-
-class Extracted(NamedTuple):
-    digest: str
-    features: dict[Recipe, Floats]
-    """Only those that the store lacks."""
 
 
 def require_libraries(recipes: Sequence[Recipe] = ()) -> None:
@@ -75,19 +61,18 @@ def require_libraries(recipes: Sequence[Recipe] = ()) -> None:
         )
 
 
-def extract(request: Request) -> Extracted | Failure:
+def extract(request: Request) -> tuple[str, dict[Recipe, Floats]]:
+    """The digest of a file's excerpts, and the features that are not cached yet."""
     try:
         # Imported here, so that the process which hands out the jobs never loads PyAV.
         from .decoding import read_excerpts
 
         excerpts = read_excerpts(request.path)
         digest = sha256(excerpts.tobytes()).hexdigest()[:24]
-        recipes = [recipe for recipe in request.recipes if not request.store.described(recipe, [digest])]
-        return Extracted(digest, dict(zip(recipes, compute_features(excerpts, recipes, request.model), strict=True)))
+        recipes = [recipe for recipe in request.recipes if not request.cached(recipe, [digest])]
+        return digest, dict(zip(recipes, compute_features(excerpts, recipes, request.model), strict=True))
     except ImportError as error:
         raise MissingExtra(f"cannot load the audio libraries: {error}; {INSTALL}") from None
-    except Unusable as problem:
-        return Failure(str(problem))
 
 
 def compute_features(excerpts: Floats, recipes: Sequence[Recipe], model: Path | None = None) -> list[Floats]:
@@ -102,16 +87,16 @@ def compute_features(excerpts: Floats, recipes: Sequence[Recipe], model: Path | 
     return [vector.astype(np.float32) for vector in vectors]
 
 
-class Pool(Generic[Job, Result]):
+class Pool:
     """Workers start when there is work, and stay until `close` or the end of this process."""
 
-    def __init__(self, work: Callable[[Job], Result], seconds: int = SECONDS_FOR_A_JOB) -> None:
+    def __init__(self, work: Callable[[Any], Any], seconds: int = SECONDS_FOR_A_JOB) -> None:
         self.work, self.seconds = work, seconds
         self.idle: list[Worker] = []
         self.jobs_so_far = 0
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Result | Failure]]:
-        """Each job's place and outcome, as they finish. A `UserError` in a worker is raised here."""
+    def run(self, jobs: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        """Each job's place and its result or `Unusable`, as they finish. A `UserError` in a worker is raised here."""
         from joblib import cpu_count
 
         self.jobs_so_far += len(jobs)
@@ -145,12 +130,6 @@ class Pool(Generic[Job, Result]):
         while self.idle:
             self.idle.pop().stop()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
 
 class Worker:
     def __init__(self, work: Callable[[Any], Any], seconds: int) -> None:
@@ -174,9 +153,9 @@ class Worker:
             self.process.join()
         status = self.process.exitcode or 0
         if status == 1 and time.monotonic() - self.started >= self.seconds:
-            return Failure(f"its analysis hung, and was stopped after {self.seconds} s")
+            return Unusable(f"its analysis hung, and was stopped after {self.seconds} s")
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return Failure(f"its analysis crashed ({cause})")
+        return Unusable(f"its analysis crashed ({cause})")
 
     def stop(self) -> None:
         self.process.kill()
@@ -198,8 +177,10 @@ def serve(pipe: Connection, work: Callable[[Any], Any], seconds: int) -> None:
                 outcome = work(job)
             except UserError as error:
                 outcome = error
+            except Unusable as error:
+                outcome = Unusable(str(error))  # without its traceback, which would keep the sound in memory
             except Exception as error:
-                outcome = Failure(f"its analysis failed ({type(error).__name__}: {error})")
+                outcome = Unusable(f"its analysis failed ({type(error).__name__}: {error})")
             faulthandler.cancel_dump_traceback_later()
             pipe.send(outcome)
             # PyAV's buffers hang in reference cycles. Freezing what is left keeps the next collection short.

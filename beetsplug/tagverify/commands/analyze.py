@@ -16,27 +16,23 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from optparse import Values
+from pathlib import Path
 
+from beets.library import Library
+from beets.ui import CommonOptionsParser
+
+from ..arrays import Ints
 from ..audio import network
 from ..audio.cache import Recipe
 from ..audio.workers import require_libraries
+from ..config import AudioSettings, Settings
 from ..edit.committing import Skip
 from ..errors import UserError
 from ..library.audio_analysis import DOWNLOAD, Analyser, Analysis, Setup, model_folder
 from ..library.selection import select
 from ..text import plural, printable
 from .output import print_json, progress, reporting_skips, say, ticker, warn
-
-if TYPE_CHECKING:
-    from optparse import Values
-    from pathlib import Path
-
-    from beets.library import Library
-    from beets.ui import CommonOptionsParser
-
-    from ..arrays import Ints
-    from ..config import AudioSettings, Settings
 
 USAGE = "beet taganalyze [options] [QUERY]"
 MODEL_HINT = f"{DOWNLOAD} fetches a pretrained model (29 MB), which knows genres and moods with no examples."
@@ -62,10 +58,8 @@ def run(lib: Library, settings: Settings, opts: Values, args: list[str]) -> int:
     elif not len(ids):
         say("No tracks match." if args else "The library is empty.")
     else:
-        say(
-            f"Analysed {plural(counts.analysed, 'track')}; {counts.cached:,} already cached,"
-            f" {counts.skipped:,} skipped."
-        )
+        analysed = plural(counts.analysed, "track")
+        say(f"Analysed {analysed}; {counts.cached:,} already cached, {counts.skipped:,} skipped.")
         if counts.analysed:
             say("Next: `beet tagverify` checks tags against the sound, and `beet tagsuggest` fills the gaps.")
         if lacks_model(settings.audio, setup) and not failed:

@@ -174,9 +174,10 @@ def compare(lib: Library, sample: Sample, plan: Plan) -> Results:
     folds = measures.split_by_artist(sample.labels, sample.artists, plan.folds, plan.seed)
     features = {}
     for recipe in plan.recipes:
-        found, features[recipe] = cached_features(lib, recipe, sample.ids)
+        found, sets = cached_features(lib, [recipe], sample.ids)
         if len(found) < len(sample.ids):
             raise UserError("another program changed the library or its cached features meanwhile; try again")
+        features[recipe] = sets[recipe.features]
     # Fold by fold, so that slow and quick classifiers alternate and the time left is a fair guess.
     steps = list(product(folds, plan.recipes, plan.classifiers))
     trials = [

@@ -9,11 +9,14 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from difflib import get_close_matches
-from optparse import Values
-from typing import TYPE_CHECKING
+from optparse import OptionParser, Values
 
+from beets.library import Library
+
+from ..catalog import Catalog
 from ..config import Settings
 from ..errors import UserError
+from ..judgement import Rule
 from ..library.models import current_method
 from ..library.reading import read_catalog
 from ..tags.encoding import Tokens
@@ -21,26 +24,14 @@ from ..text import fold, printable
 from .options import with_method
 from .output import print_json, say, table
 
-if TYPE_CHECKING:
-    from beets.library import Library
-    from beets.ui import CommonOptionsParser
-
-    from ..catalog import Catalog
-    from ..judgement import Rule
-
 USAGE = "%prog [options] [TAG]"
 SHOWN_RULES = 20
 
 
-def add_options(parser: CommonOptionsParser) -> None:
+def add_options(parser: OptionParser) -> None:
     add = parser.add_option
-    add(
-        "-n",
-        "--limit",
-        type="int",
-        metavar="N",
-        help=f"list N rules (default {SHOWN_RULES}, all with --json; 0 for all)",
-    )
+    default = f"default {SHOWN_RULES}, all with --json; 0 for all"
+    add("-n", "--limit", type="int", metavar="N", help=f"list N rules ({default})")
     add("--json", action="store_true", help="print each rule as a line of JSON")
     add("--method", help="show the rules of `weighted` or `paper`, not of the configured method")
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, Ragged, totals
 from ..audio.predictions import AudioFeatures
 from ..catalog import Catalog, Column
+from ..config import PaperSettings
 from ..detect.assignments import held_tags
 from ..detect.context import Context
 from ..detect.detector import Detector
@@ -23,9 +24,6 @@ from ..judgement import Flag, Judgement
 from ..knowledge.artists import Artists
 from ..papers.method import PaperMethod
 
-if TYPE_CHECKING:
-    from ..config import PaperSettings
-
 RATE = 0.08
 FEWEST_ALBUMS = 30
 WANTED_ERRORS, MOST_RUNS = 150, 4
@@ -33,17 +31,15 @@ STAND_IN_EXPERTS = 0.3
 MIX = {Kind.SWAP: 0.6, Kind.STRAY: 0.2, Kind.EXTRA: 0.15, Kind.CLASH: 0.05}
 
 
-@dataclass(frozen=True)
-class Error:
+class Error(NamedTuple):
     field: str
     kind: Kind
     old: str
-    """The tag that gave way, if any."""
+    """The tag that was replaced, if any."""
     new: str
 
 
-@dataclass(frozen=True)
-class PlantedCatalog:
+class PlantedCatalog(NamedTuple):
     catalog: Catalog
     errors: dict[int, Error]
     """By album."""
@@ -70,7 +66,7 @@ class Detection:
     false_pta: int = 0
     false_gta: int = 0
     stand_in_experts: bool = False
-    """No track is marked, so the paper's method took a random share of the unspoiled albums as its experts."""
+    """No track is marked, so the paper's method took a random share of the untouched albums as its experts."""
     refusal: str = ""
     """Why the method could not be tried."""
 
@@ -141,9 +137,8 @@ def plant_errors(
                 kept = [table.names[tag] for tag in tags if table.field[tag] == own.field and table.names[tag] != old]
                 codes[name][tracks[group][: int(size)]] = len(lists[name])
                 lists[name].append((*kept, error.new))
-    return PlantedCatalog(
-        replace(catalog, tags={name: Column(codes[name], lists[name]) for name in codes}), errors, albums
-    )
+    columns = {name: Column(codes[name], lists[name]) for name in codes}
+    return PlantedCatalog(replace(catalog, tags=columns), errors, albums)
 
 
 def measure_detection(
@@ -166,8 +161,8 @@ def measure_detection(
         altered = plant_errors(context, rng)
         if not altered.errors:
             raise UserError("planting errors needs two unrelated tags in one field, and this library has none")
-        weighted.add(altered, Detector.fit(altered.catalog, artists, audio).judge(altered.catalog), altered.open_albums)
         copy, judged = altered.catalog, altered.open_albums
+        weighted.add(altered, Detector.fit(copy, artists, audio).judge(copy), judged)
         if by_paper.stand_in_experts:
             clean = np.setdiff1d(judged, list(altered.errors))
             experts = clean[rng.random(len(clean)) < STAND_IN_EXPERTS]

@@ -9,22 +9,20 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from beets.library import Library
+from beets.util import syspath
 from platformdirs import user_cache_path
 
 from ..arrays import Floats, Ints
-from ..audio import network
-from ..audio.cache import NETWORK, SPEECH, DamagedCache, Link, Recipe, Store, Track
-from ..audio.workers import Extracted, Pool, Request, extract, require_libraries
+from ..audio import Unusable, network
+from ..audio.cache import NETWORK, SPEECH, Recipe
+from ..audio.workers import Pool, Request, extract, require_libraries
+from ..config import AudioSettings
 from ..edit.committing import Skip
-from .audio_features import full_path, read_tracks, recipe_of, same_length, system_path
-from .cache import cache_folder, configured_path
-
-if TYPE_CHECKING:
-    from beets.library import Library
-
-    from ..config import AudioSettings
+from .audio_features import DamagedCache, Link, Store, Track, read_tracks, recipe_of, same_length
+from .cache import configured_path
 
 DOWNLOAD = "`beet taganalyze --download`"
 SECONDS_BETWEEN_SAVES = 1
@@ -46,7 +44,8 @@ class Setup(NamedTuple):
         if audio.model is None or not (audio.model or any(folder.glob("*_musicnn"))):
             return cls([own], None, "")
         try:
-            network.check(folder)
+            for name in network.CHECKPOINTS:
+                network.read_checkpoint(folder, name)
         except network.ModelError as error:
             advice = "check audio.model, or fetch it into that folder with" if audio.model else "fetch it again with"
             return cls([own], None, f"Going on without the pretrained model: {error}; {advice} {DOWNLOAD}.")
@@ -77,7 +76,7 @@ class Analyser:
         self, lib: Library, on_skip: Callable[[Skip], None], progress: Progress, model: Path | None = None
     ) -> None:
         self.lib, self.on_skip, self.progress, self.model = lib, on_skip, progress, model
-        self.store = Store(cache_folder(lib))
+        self.store = Store(lib)
         self.pool = Pool(extract)
 
     def close(self) -> None:
@@ -123,7 +122,7 @@ class Analyser:
 
     def link_now(self, track: Track) -> Link:
         """Taken before the file is read, so that a change during the reading shows next time."""
-        status = os.stat(system_path(self.lib, track))
+        status = os.stat(syspath(self.path_of(track)))
         if not stat.S_ISREG(status.st_mode):
             raise OSError(0, "it is not a regular file")
         return Link(*track, status.st_size, status.st_mtime_ns, None)
@@ -131,22 +130,24 @@ class Analyser:
     def extract(
         self, pending: list[tuple[Track, Link, Link | None]], recipes: Sequence[Recipe], counts: Analysis
     ) -> None:
-        requests = [Request(system_path(self.lib, track), recipes, self.store, self.model) for track, *_ in pending]
+        paths = (syspath(self.path_of(track)) for track, *_ in pending)
+        requests = [Request(path, recipes, self.store.described, self.model) for path in paths]
         links: list[Link] = []
         features: list[tuple[Recipe, str, Floats]] = []
         saved = time.monotonic()
         try:
             for place, outcome in self.progress(self.pool.run(requests), len(requests), "Analysing"):
                 track, link, old = pending[place]
-                if isinstance(outcome, Extracted):
-                    features += [(recipe, outcome.digest, v) for recipe, v in outcome.features.items()]
-                    links.append(link._replace(digest=outcome.digest))
-                    counts.analysed += bool(outcome.features)
-                    counts.cached += not outcome.features
-                else:
+                if isinstance(outcome, Unusable):
                     if old and old.digest and (link.size, link.mtime) != (old.size, old.mtime):
                         links.append(link)  # its old features describe a file that is gone
-                    self.skip(track, outcome.reason, counts)
+                    self.skip(track, str(outcome), counts)
+                else:
+                    digest, computed = outcome
+                    features += [(recipe, digest, vector) for recipe, vector in computed.items()]
+                    links.append(link._replace(digest=digest))
+                    counts.analysed += bool(computed)
+                    counts.cached += not computed
                 if links and time.monotonic() - saved > SECONDS_BETWEEN_SAVES:
                     self.store.write(links, features)
                     links, features, saved = [], [], time.monotonic()
@@ -156,4 +157,7 @@ class Analyser:
 
     def skip(self, track: Track, reason: str, counts: Analysis) -> None:
         counts.skipped += 1
-        self.on_skip(Skip(track.item, os.fsdecode(full_path(self.lib, track)), reason))
+        self.on_skip(Skip(track.item, os.fsdecode(self.path_of(track)), reason))
+
+    def path_of(self, track: Track) -> bytes:
+        return os.path.normpath(os.path.join(self.lib.directory, track.path))

@@ -1,27 +1,140 @@
-"""Reads cached audio features. Needs numpy alone, and opens no audio file."""
+"""The feature cache: one SQLite file. Reading it needs numpy alone, and opens no audio file.
+
+Features are filed under a digest of the decoded excerpts, so they outlive any change to a file's name or
+tags. A link says which digest a library item's file had when it was last read.
+"""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
+from uuid import uuid4
 
 import numpy as np
-from beets.util import syspath
+from beets.library import Library
 
 from ..arrays import Floats, Ints
-from ..audio.cache import NETWORK, SPEECH, DamagedCache, Link, Recipe, Store, Track
+from ..audio.cache import NETWORK, SPEECH, Recipe
+from ..config import AudioSettings
+from ..errors import UserError
 from .cache import cache_folder
 from .sql import read_in_pieces
 
-if TYPE_CHECKING:
-    from beets.library import Library
-
-    from ..config import AudioSettings
-
+# The format's version is in the name, so that two releases of the plugin never misread each other.
+FILE_NAME = "features-2.db"
+SCHEMA = """
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS links (
+    item INTEGER, added REAL, path BLOB, length REAL, size INTEGER, mtime INTEGER, digest TEXT,
+    UNIQUE (item, added));
+CREATE INDEX IF NOT EXISTS links_by_path ON links (path);
+CREATE TABLE IF NOT EXISTS features (recipe TEXT, digest TEXT, vector BLOB, UNIQUE (recipe, digest));
+CREATE TABLE IF NOT EXISTS state (only INTEGER PRIMARY KEY, token TEXT);
+COMMIT;
+"""
+AMONG = "IN (SELECT value FROM json_each(?))"
+SECONDS_TO_WAIT = 60
+VECTOR = np.dtype("<f4")
+# These say that the file cannot be reached just now. Any other error says that its content is wrong.
+ACCESS_ERRORS = ("BUSY", "LOCKED", "CANTOPEN", "READONLY", "FULL", "IOERR", "PERM", "NOMEM")
 # Rewriting an MP3's tags can move the length that beets estimates for it, by less than this.
 SECONDS_OF_SLACK = 0.5
+
+
+class Track(NamedTuple):
+    """What the library says of an item. beets reuses ids, so only an id with its date names one."""
+
+    item: int
+    added: float
+    path: bytes
+    length: float
+
+
+class Link(NamedTuple):
+    item: int
+    added: float
+    path: bytes
+    length: float
+    size: int
+    mtime: int
+    digest: str | None
+    """None once the file has become unusable."""
+
+
+class DamagedCache(UserError):
+    """The file has been removed, so trying again starts from nothing."""
+
+
+class Store:
+    def __init__(self, lib: Library) -> None:
+        self.path = cache_folder(lib) / FILE_NAME
+
+    def exists(self) -> bool:
+        """False too while another process is creating it."""
+        if not self.path.exists():
+            return False
+        with self.open() as db:
+            return bool(db.execute("SELECT 1 FROM sqlite_master").fetchall())
+
+    def create(self) -> None:
+        if not self.exists():
+            self.path.parent.mkdir(exist_ok=True)
+            with self.open() as db:
+                db.executescript(SCHEMA)
+
+    def links(self, tracks: Sequence[Track]) -> list[Link | None]:
+        """Each track's latest link: by its item, which survives a move, else by its path, as on re-import."""
+        by_path = "SELECT * FROM links WHERE path = ? ORDER BY rowid DESC LIMIT 1"
+        with self.open() as db:
+            db.execute("BEGIN")
+            items = json.dumps([track.item for track in tracks])
+            by_item = {row[:2]: row for row in db.execute(f"SELECT * FROM links WHERE item {AMONG}", [items])}
+            rows = (by_item.get(t[:2]) or db.execute(by_path, [t.path]).fetchone() for t in tracks)
+            return [row and Link._make(row) for row in rows]
+
+    def described(self, recipe: Recipe, digests: Sequence[str | None]) -> set[str]:
+        """Those of the digests that have features."""
+        query = f"SELECT digest FROM features WHERE recipe = ? AND digest {AMONG}"
+        with self.open() as db:
+            return {digest for (digest,) in db.execute(query, [recipe.key, json.dumps(digests)])}
+
+    def features(self, recipe: Recipe, digests: Sequence[str | None]) -> tuple[Ints, Floats]:
+        """The places in `digests` of those that have features, and a row for each."""
+        query = (
+            "SELECT wanted.key, vector FROM json_each(?) AS wanted"
+            " CROSS JOIN features ON recipe = ? AND digest = wanted.value"
+        )
+        places, joined = [], bytearray()
+        with self.open() as db:
+            for place, vector in db.execute(query, [json.dumps(digests), recipe.key]):
+                places.append(place)
+                joined += vector
+            width = len(vector) // VECTOR.itemsize if places else 0
+            table = np.frombuffer(joined, VECTOR).reshape(len(places), width)
+            if not np.isfinite(table.sum()):
+                raise ValueError("features that are not numbers")
+        return np.array(places, np.int64), table
+
+    def write(self, links: Iterable[Link], features: Iterable[tuple[Recipe, str, Floats]]) -> None:
+        rows = [(recipe.key, digest, vector.astype(VECTOR).tobytes()) for recipe, digest, vector in features]
+        with self.open() as db, db:
+            db.executemany("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", links)
+            db.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?)", rows)
+            db.execute("INSERT OR REPLACE INTO state VALUES (1, ?)", [uuid4().hex])
+
+    @contextmanager
+    def open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=SECONDS_TO_WAIT)) as db:
+                yield db
+        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+            if any(name in getattr(error, "sqlite_errorname", "") for name in ACCESS_ERRORS):
+                raise UserError(f"cannot use the feature cache {self.path}: {error}") from None
+            self.path.unlink(missing_ok=True)
+            raise DamagedCache("the feature cache was damaged and has been emptied; run this again") from None
 
 
 def recipe_of(audio: AudioSettings) -> Recipe:
@@ -34,24 +147,31 @@ def usable_recipes(audio: AudioSettings) -> list[Recipe]:
 
 
 def features_version(lib: Library, audio: AudioSettings) -> str:
-    """Changes whenever the cached features do. Empty if there are none."""
     return cache_token(lib, usable_recipes(audio))
 
 
 def cache_token(lib: Library, recipes: Sequence[Recipe]) -> str:
-    store = Store(cache_folder(lib))
+    """Changes with every write. Empty while none of the recipes has features."""
+    store, keys = Store(lib), json.dumps([recipe.key for recipe in recipes])
+    query = f"SELECT token FROM state WHERE EXISTS (SELECT * FROM features WHERE recipe {AMONG})"
     with suppress(DamagedCache):
-        return store.token(recipes) if store.exists() else ""
+        if store.exists():
+            with store.open() as db:
+                return next((f"{keys}/{token}" for (token,) in db.execute(query, [keys])), "")
     return ""
 
 
 def cached_sets(lib: Library, audio: AudioSettings, ids: Ints) -> tuple[Ints, dict[str, Floats]]:
+    return cached_features(lib, usable_recipes(audio), ids)
+
+
+def cached_features(lib: Library, recipes: Sequence[Recipe], ids: Ints) -> tuple[Ints, dict[str, Floats]]:
     """Those of the items that have features, in order of id, and their rows of each set: NaN where one lacks it."""
-    store = Store(cache_folder(lib))
+    store = Store(lib)
     with suppress(DamagedCache):
         if store.exists():
             found, digests = linked_digests(lib, store, ids)
-            stored = {recipe.features: store.features(recipe, digests) for recipe in usable_recipes(audio)}
+            stored = {recipe.features: store.features(recipe, digests) for recipe in recipes}
             having = np.unique(np.concatenate([own for name, (own, _) in stored.items() if name != SPEECH.features]))
             return found[having], {name: aligned(*own, having) for name, own in stored.items() if len(own[0])}
     return np.zeros(0, np.int64), {}
@@ -65,20 +185,9 @@ def aligned(places: Ints, features: Floats, wanted: Ints) -> Floats:
     return table
 
 
-def cached_features(lib: Library, recipe: Recipe, ids: Ints) -> tuple[Ints, Floats]:
-    """Those of the items that have one recipe's features, in order of id, and a float32 row for each."""
-    store = Store(cache_folder(lib))
-    with suppress(DamagedCache):
-        if store.exists():
-            found, digests = linked_digests(lib, store, ids)
-            places, features = store.features(recipe, digests)
-            return found[places], features
-    return np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
-
-
 def cached_ids(lib: Library, recipes: Sequence[Recipe], ids: Ints) -> Ints:
     """Those of the items that have the features of any of these recipes, without the cost of loading them."""
-    store = Store(cache_folder(lib))
+    store = Store(lib)
     with suppress(DamagedCache):
         if store.exists():
             found, digests = linked_digests(lib, store, ids)
@@ -106,12 +215,3 @@ def read_tracks(lib: Library, ids: Ints) -> list[Track]:
         " FROM items WHERE id"
     )
     return sorted(map(Track._make, read_in_pieces(lib, statement, ids=ids)))
-
-
-def full_path(lib: Library, track: Track) -> bytes:
-    return os.path.normpath(os.path.join(lib.directory, track.path))
-
-
-def system_path(lib: Library, track: Track) -> str:
-    """In the form that opens long and UNC paths on Windows."""
-    return syspath(full_path(lib, track))

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
@@ -16,11 +16,9 @@ from markupsafe import Markup
 
 from ..arrays import Floats
 from ..judgement import Doubt, Flag, Judgement
+from ..review.finder import Finder
 from ..review.questions import Question, grouped, questions_of
 from ..text import PLAIN_LETTERS, album_query, listed, plural, printable
-
-if TYPE_CHECKING:
-    from ..review.finder import Finder
 
 SIGNATURE = "beets-tagverify"
 BINS = 20

@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import PercentFormatter
 
 from ..audio.cache import Recipe
+from ..evaluation.planted import Detection
+from ..evaluation.tagging import TaggingAccuracy
 from ..papers.classifiers import NAMES
 from ..papers.measures import MEASURES, RankedClassifier
 from ..papers.simulations import RATES, Grid, Series
 from ..text import printable
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ..evaluation.planted import Detection
-    from ..evaluation.tagging import TaggingAccuracy
-
 MOST_TAGS = 20
 LONGEST_LABEL = 48
-
 MARKERS = "osD^v"
 
 
