@@ -53,7 +53,6 @@ def remembered(path: Path, work: Callable[[], Any]) -> Any:
 
 
 def timed(trial: Trial) -> dict[str, float]:
-    make_classifier(trial.classifier)  # Keeps imports out of the time.
     start = time.process_time()
     return trial.run() | {"seconds": time.process_time() - start}
 

@@ -47,20 +47,22 @@ def score(rules: Rules, tracks: Ragged) -> PaperScores:
     """A track's tags may be unsorted, repeated, or unknown to the rules (-1 too)."""
     tracks, kinds = distinct_tracks(rules, tracks)
     scores, applied, broken = np.zeros((3, len(tracks)), np.int64)
-    (strongest, antecedent), (first, consequent) = number_sets(rules.antecedents), number_sets(rules.consequents)
+    strongest, antecedent = number_sets(rules.antecedents)
+    first, consequent = number_sets(rules.consequents)
     antecedents, consequents = rules.antecedents[strongest].T, rules.consequents[first].T
-    strength = (len(rules) - strongest[:, None]).astype(np.int32)
+    # By antecedent: how many rules it has, and its strongest rule's place from the end, which leaves 0 for no rule.
     rule_counts = np.bincount(antecedent).astype(np.int32)
-    ones = np.ones(len(rules), np.min_scalar_type(rule_counts.max(initial=0)))  # small numbers add up quickest
+    strength = (len(rules) - strongest[:, None]).astype(np.int32)
+    ones = np.ones(len(rules), np.min_scalar_type(rule_counts.max(initial=0)))  # a narrow type adds up quickest
     leads_to = csr_array((ones, (antecedent, consequent)), (len(strongest), len(first)))
     width = max(antecedents.max(initial=0), consequents.max(initial=0)) + 2
     for batch in batches(np.arange(len(tracks)), min(TRACKS_AT_ONCE, BATCH_ENTRIES // max(width, *leads_to.shape) + 1)):
         # Tags by tracks. Every track holds the padding, which is the last tag.
         part, holds = tracks.take(batch), np.zeros((width, len(batch)), bool)
         holds[part.indices, part.rows] = holds[PAD] = True
+        # Antecedents by tracks, eight to a byte. Those that no track of the batch holds are then left out.
         bits = np.bitwise_and.reduce(np.packbits(holds, axis=1).take(antecedents, axis=0))
         live = np.flatnonzero(bits.any(axis=1))
-        # From here on, the antecedents that any of these tracks holds, by tracks.
         applies = np.unpackbits(bits[live], axis=1, count=len(batch)).view(bool)
         hits = leads_to[live] @ holds[consequents].all(axis=0) * applies
         missed = applies & (hits == 0)
@@ -86,6 +88,7 @@ def distinct_tracks(rules: Rules, tracks: Ragged) -> tuple[Ragged, Ints]:
         rows = rows[sizes[rows] > place]
         prefixes = kinds[rows] * (tags.max() + 1) + tracks.indices[tracks.indptr[rows] + place]
         kinds[rows] = kinds.max() + 1 + np.unique(prefixes, return_inverse=True)[1]
+    # One track for each number that is in use.
     examples = np.full(kinds.max(initial=0) + 1, -1)
     examples[kinds] = np.arange(len(tracks))
     return tracks.take(examples[examples >= 0]), (np.cumsum(examples >= 0) - 1)[kinds]

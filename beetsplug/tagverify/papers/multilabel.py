@@ -1,4 +1,4 @@
-"""The multi-label classifiers: the ten of the 2011 paper, set as Mulan's defaults set them, and `auto`."""
+"""The multi-label classifiers: `auto`, and the ten of the 2011 paper with Mulan's default settings."""
 
 from __future__ import annotations
 
@@ -25,11 +25,22 @@ from .classifiers.base import MOST_TAGS, MOST_TRACKS
 from .learners import ABSENT, SvmLearners, TreeLearners
 
 TRACKS_AT_ONCE = 1000
-FOLDS, LANDMARKS = 10, 2000  # auto
-LABELSET_SIZE, MODELS_PER_TAG = 3, 2  # RAkEL
-BRANCHES, CLUSTERING_ROUNDS = 3, 10  # HOMER
-NEIGHBOURS, SMOOTHING, RIDGE = 10, 1.0, 1e-8  # BRkNN, MLkNN and IBLR
-HIDDEN_SHARE, LEARNING_RATE, EPOCHS, WEIGHT_DECAY, INPUT_REACH = 0.2, 0.05, 100, 1e-5, 0.8  # BP-MLL
+# auto
+FOLDS, LANDMARKS = 10, 2000
+# RAkEL
+LABELSET_SIZE, MODELS_PER_TAG = 3, 2
+# HOMER
+BRANCHES, CLUSTERING_ROUNDS = 3, 10
+# BRkNN, MLkNN and IBLR
+NEIGHBOURS = 10
+SMOOTHING = 1.0
+RIDGE = 1e-8
+# BP-MLL
+HIDDEN_SHARE = 0.2
+LEARNING_RATE = 0.05
+EPOCHS = 100
+WEIGHT_DECAY = 1e-5
+INPUT_REACH = 0.8
 
 
 class Prediction(NamedTuple):

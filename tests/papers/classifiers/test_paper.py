@@ -73,5 +73,5 @@ def test_sizes_past_the_limits_are_refused(name, tracks, tags):
 
 
 def test_the_names_load_no_maths():
-    script = "import sys, beetsplug.tagverify.papers.classifiers; print({'scipy', 'sklearn'} & set(sys.modules))"
+    script = "import sys, beetsplug.tagverify.config; print({'scipy', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
