@@ -199,13 +199,10 @@ class SvmLearners:
         _libsvm.set_verbosity_wrap(0)
         kernel = features @ features.T
         self._seen = np.column_stack([(targets == each).any(axis=1) for each in range(max(targets.max(), 0) + 1)])
-        self._pairs = [
-            (problem, *pair)
-            for problem, seen in enumerate(self._seen)
-            for pair in combinations(np.flatnonzero(seen), 2)
-        ]
-        self.weights, self.biases = np.empty((len(self._pairs), features.shape[1])), np.empty(len(self._pairs))
-        for svm, (problem, first, second) in enumerate(self._pairs):
+        pairs = [(row, *pair) for row, seen in enumerate(self._seen) for pair in combinations(np.flatnonzero(seen), 2)]
+        self._pairs = np.array(pairs, int).reshape(-1, 3)
+        self.weights, self.biases = np.empty((len(pairs), features.shape[1])), np.empty(len(pairs))
+        for svm, (problem, first, second) in enumerate(pairs):
             tracks = np.flatnonzero((targets[problem] == first) | (targets[problem] == second))
             classes = targets[problem, tracks].astype(float)
             support, _, _, duals, bias, *_ = _libsvm.fit(kernel[np.ix_(tracks, tracks)], classes, kernel="precomputed")
@@ -215,9 +212,11 @@ class SvmLearners:
         # A class that was seen starts a vote ahead, so that it wins when it has no rival.
         votes = np.repeat(self._seen[:, :, None].astype(np.int8), len(features), axis=2)
         first_wins = self.weights @ features.T > -self.biases[:, None]  # LIBSVM puts the lower class above 0
-        for (problem, first, second), won in zip(self._pairs, first_wins, strict=True):
-            votes[problem, first] += won
-            votes[problem, second] += ~won
+        for first, second in combinations(range(votes.shape[1]), 2):
+            own = (self._pairs[:, 1:] == (first, second)).all(axis=1)
+            problems, won = self._pairs[own, 0], first_wins[own]
+            votes[problems, first] += won
+            votes[problems, second] += ~won
         winners, most = np.full((len(votes), len(features)), ABSENT, np.int8), votes.max(axis=1).clip(1)
         for each in reversed(range(votes.shape[1])):
             winners[votes[:, each] == most] = each
