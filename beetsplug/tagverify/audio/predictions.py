@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, batches
+from ..catalog import Catalog
 from ..tags import GENRES, MOOD
+from ..tags.encoding import Token
 from .cache import NETWORK, SPEECH
 from .cold_start import genre_probabilities, is_not_music, mood_probabilities, signs_in_rich
 from .kernel import artist_votes, sample
@@ -20,14 +22,12 @@ from .network import TAGS
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from ..catalog import Catalog
-    from ..tags.encoding import Token
 
 TRACKS_AT_ONCE = 8192
 ENOUGH_TRACKS = 0.9
 """More feature sets are preferred to fewer while this share of the tracks have them all."""
 ALBUM_SHARE = 0.5
-"""For suggesting a genre, the networks' tags of a track are drawn so far towards those of its album."""
+"""For suggesting a genre, the networks' tags of a track are moved this share of the way towards those of its album."""
 
 
 @dataclass(frozen=True)
@@ -127,8 +127,7 @@ class AudioPredictions:
             for batch in [places] if pooled else batches(places, TRACKS_AT_ONCE):
                 rows, features = audio.rows[batch], audio.joined(model.sets, batch)
                 groups = groups_of(catalog, rows) * pooled
-                found = model.model.predict(features, audio.not_music[batch], folds[rows], groups)
-                learned[batch] = found.probabilities * ~found.outliers[:, None]
+                learned[batch] = model.model.predict(features, audio.not_music[batch], folds[rows], groups)
 
         music = np.flatnonzero(audio.having([NETWORK.features]) & ~audio.not_music & (field in (GENRES, MOOD)))
         tags = np.square(audio.sets.get(NETWORK.features, np.zeros((0, len(TAGS))))[music, : len(TAGS)])
@@ -149,7 +148,6 @@ class AudioPredictions:
 
     @classmethod
     def join(cls, parts: Sequence[AudioPredictions]) -> AudioPredictions:
-        rows, learned, pretrained = map(
-            np.concatenate, zip(*((p.rows, p.learned, p.pretrained) for p in parts), strict=True)
-        )
-        return cls(rows, parts[0].model, learned, pretrained)
+        learned = np.vstack([part.learned for part in parts])
+        pretrained = np.vstack([part.pretrained for part in parts])
+        return cls(np.concatenate([part.rows for part in parts]), parts[0].model, learned, pretrained)
