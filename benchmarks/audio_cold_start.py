@@ -20,8 +20,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from beetsplug.tagverify.audio import RATE
-from beetsplug.tagverify.audio.cache import NETWORK, SPEECH
+from beetsplug.tagverify.audio import NETWORK, RATE, SPEECH
 from beetsplug.tagverify.audio.cold_start import arousal
 from beetsplug.tagverify.audio.decoding import divide, read_excerpts
 from beetsplug.tagverify.audio.kernel import SURE

@@ -14,11 +14,18 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from beets.library import Library
 
-from beetsplug.tagverify.audio.cache import NETWORK
+from beetsplug.tagverify.audio import NETWORK
 from beetsplug.tagverify.audio.cold_start import HELD_NOTES
 from beetsplug.tagverify.config import AudioSettings
-from beetsplug.tagverify.library.audio_features import Link, Store, cached_sets, read_tracks, recipe_of
-from beetsplug.tagverify.papers.multilabel import make_classifier
+from beetsplug.tagverify.library.audio_features import (
+    Link,
+    Store,
+    cached_features,
+    read_tracks,
+    recipe_of,
+    usable_recipes,
+)
+from beetsplug.tagverify.papers.classifiers import make_classifier
 from demo.sandbox import Sandbox
 
 RICH, WIDTH, TAGS, EXAMPLES = 389, 889, 200, 20_000
@@ -63,7 +70,7 @@ def main() -> None:
         )
         print(f"cache: {store.path.stat().st_size / size / 1000:.1f} kB a track")
         with timed(f"reading {size:,} tracks' features"):
-            cached_sets(lib, audio, np.array(ids))
+            cached_features(lib, usable_recipes(audio), np.array(ids))
         beet.run("taganalyze", "--download", "id:1")
         for command in ("taganalyze", "tagsuggest", "tagverify"):
             with timed(command, resource.RUSAGE_CHILDREN):

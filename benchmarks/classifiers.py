@@ -22,9 +22,9 @@ from sklearn.preprocessing import MinMaxScaler, MultiLabelBinarizer
 from sklearn.svm import SVC
 
 from beetsplug.tagverify.arrays import Floats, Ints, Mask
-from beetsplug.tagverify.papers.classifiers import NAMES
+from beetsplug.tagverify.config import CLASSIFIERS
+from beetsplug.tagverify.papers.classifiers import make_classifier
 from beetsplug.tagverify.papers.measures import MEASURES, Trial, split_by_artist, total_order
-from beetsplug.tagverify.papers.multilabel import make_classifier
 from demo.sandbox import Sandbox
 
 from .datasets import read_rows, read_tracks
@@ -144,7 +144,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}")
-    parser.add_argument("--only", nargs="+", choices=NAMES, default=list(NAMES), help="classifiers to rank")
+    parser.add_argument("--only", nargs="+", choices=CLASSIFIERS, default=list(CLASSIFIERS), help="classifiers to rank")
     parser.add_argument("--cache", type=Path, help="keep each fold's result here, and reuse it")
     given = parser.parse_args()
     if unknown := set(given.parts) - set(parts):

@@ -21,9 +21,9 @@ from beetsplug.tagverify.commands.output import table
 from beetsplug.tagverify.detect.context import Context
 from beetsplug.tagverify.detect.coverage import suggest_experts
 from beetsplug.tagverify.detect.detector import Detector
-from beetsplug.tagverify.detect.planting import Kind
 from beetsplug.tagverify.detect.table import TagTable
-from beetsplug.tagverify.evaluation.planted import PlantedCatalog, open_albums, plant_errors
+from beetsplug.tagverify.detect.training import Kind
+from beetsplug.tagverify.evaluation import PlantedCatalog, open_albums, plant_errors
 from beetsplug.tagverify.knowledge.artists import Artists, shipped_references
 
 from .datasets import catalog_of, read_tracks

@@ -20,8 +20,7 @@ from sklearn.metrics import average_precision_score
 from beetsplug.tagverify.arrays import Floats, totals
 from beetsplug.tagverify.detect.assignments import held_tags
 from beetsplug.tagverify.detect.context import Context
-from beetsplug.tagverify.detect.fitting import Examples, Regression
-from beetsplug.tagverify.detect.model import PlantedSample, fit_field
+from beetsplug.tagverify.detect.model import Examples, Regression
 from beetsplug.tagverify.detect.scoring import FaultFinder
 from beetsplug.tagverify.detect.sources import Sources
 from beetsplug.tagverify.detect.sources.base import (
@@ -31,9 +30,9 @@ from beetsplug.tagverify.detect.sources.base import (
     shipped_weights,
 )
 from beetsplug.tagverify.detect.table import TagTable
-from beetsplug.tagverify.evaluation.planted import MIX
-from beetsplug.tagverify.knowledge.artists import Artists, Reference, shipped_references
-from beetsplug.tagverify.knowledge.references import read_reference
+from beetsplug.tagverify.detect.training import PlantedSample, fit_field
+from beetsplug.tagverify.evaluation import MIX
+from beetsplug.tagverify.knowledge.artists import Artists, Reference, read_reference, shipped_references
 from beetsplug.tagverify.suggest.predictor import TagPredictor
 
 from .datasets import catalog_of, read_rows, read_tracks

@@ -13,8 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from beetsplug.tagverify.arrays import Floats
 from beetsplug.tagverify.catalog import FOLDS, Catalog
 from beetsplug.tagverify.config import PaperSettings
+from beetsplug.tagverify.detect.context import ArtistCounts
 from beetsplug.tagverify.detect.sparse import entry_rows, one_per_row
-from beetsplug.tagverify.detect.statistics import ArtistCounts
 from beetsplug.tagverify.detect.table import TagTable
 from beetsplug.tagverify.errors import UserError
 from beetsplug.tagverify.knowledge.artists import Artists

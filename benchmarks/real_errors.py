@@ -21,10 +21,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from beetsplug.tagverify.knowledge.artists import Artists, main_artist, shipped_references
+from beetsplug.tagverify.knowledge.artists import Artists, main_artist, read_reference, shipped_references
+from beetsplug.tagverify.knowledge.artists import read_rows as reference_rows
 from beetsplug.tagverify.knowledge.genres import SEPARATOR, known_genres
-from beetsplug.tagverify.knowledge.references import read_reference
-from beetsplug.tagverify.knowledge.references import read_rows as reference_rows
 from demo.sandbox import Sandbox, Track
 
 from .datasets import catalog_of, read_rows, read_tracks

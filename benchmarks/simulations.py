@@ -214,7 +214,8 @@ def listeners(bench: Bench) -> None:
 def speed(bench: Bench) -> None:
     """CPU seconds. A track is a CAL500 song's genres and moods plus random ones, so most differ."""
     catalog = read_other_library(str(bench.whole("cal500").database), Settings())
-    songs, rng = Tokens.of(catalog).matrix(), np.random.default_rng(SEED)
+    tokens, rng = Tokens.of(catalog), np.random.default_rng(SEED)
+    songs = tokens.tracks.matrix(len(tokens))
     shape = 1_000_000, songs.shape[1]
     extra = random_array(shape, density=0.03, format="csr", rng=rng).astype(bool)
     tracks = songs[rng.integers(songs.shape[0], size=shape[0])] + extra

@@ -57,7 +57,7 @@ def test_an_edit_finds_the_artists_albums_that_came_after_the_last_run(beet, ind
     beet.run("modify", *QUIET, "album:Jazz 1.", "artist=Newcomer", "albumartist=Newcomer")
     assert verdicts(beet) == {"pta"}
     if index == "damaged":
-        (beet.home / "library.db.tagverify" / "artists.npz").write_bytes(b"PK")
+        (beet.home / "library.db.tagverify" / "artists.msgpack").write_bytes(b"PK")
     beet.run("modify", *QUIET, "album:Jazz 1.1", "genres=Metal")
     beet.run("modify", *QUIET, "album:Odd", "genres=Jazz")
     assert beet.run("ls", "-f", "$tagverify_why", "album:Jazz 1.1").stdout.startswith("Metal: 4 of this artist's 4")
@@ -86,7 +86,7 @@ def test_singletons_are_checked(beet):
 
 def test_an_import_uses_the_stored_model_until_the_library_outgrows_it(beet):
     beet.run("tagverify")
-    model = beet.home / "library.db.tagverify" / "model.npz"
+    model = beet.home / "library.db.tagverify" / "model.msgpack"
     before = model.read_bytes()
     command = [sys.executable, "-X", "importtime", "-m", "beets", "import", "-Aq", files(beet, "Metalcore")]
     done = subprocess.run(command, env=beet.environment, capture_output=True, text=True, check=True)
@@ -175,7 +175,7 @@ def test_the_artists_other_albums_follow(beet, command):
 
 def test_without_a_model_an_edit_still_drops_the_verdicts_that_it_touches(beet):
     beet.run("tagverify")
-    (beet.home / "library.db.tagverify" / "model.npz").unlink()
+    (beet.home / "library.db.tagverify" / "model.msgpack").unlink()
     beet.run("modify", *QUIET, "id:1", "mood=Calm")
     assert verdicts(beet, "artist:Jazz Band 1") == {"$tagverify"}
     assert verdicts(beet, "artist:Jazz Band 2") == {"sta"}

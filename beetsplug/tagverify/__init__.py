@@ -3,8 +3,6 @@
 Every `beet` command imports this module, so it imports nothing heavy.
 """
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict
 from functools import cache

@@ -1,7 +1,5 @@
 """The settings with their defaults. Reads them as people type them, and names what is wrong with one."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -13,16 +11,28 @@ from typing import Any
 import confuse
 
 from .errors import UserError
-from .papers.classifiers import NAMES as CLASSIFIERS
 from .tags import GENRES, MOOD
 
 METHODS = ("weighted", "paper")
+CLASSIFIERS = (
+    "auto",
+    "clr-svm",
+    "clr-dt",
+    "rakel-svm",
+    "rakel-dt",
+    "homer-svm",
+    "homer-dt",
+    "mlknn",
+    "brknn",
+    "iblr",
+    "bpmll",
+)
 FEATURE_SETS = ("rich", "spectral", "timbral", "beat")
 FRAME_SIZES = (256, 512, 1024, 2048, 4096)
 UNFIT_FIELDS = ("id", "album_id", "path", "artpath", "mtime", "added", "lyrics")
 FIELD_ALIASES = {"genre": GENRES, "moods": MOOD}
 SECTIONS = ("paper", "audio")
-YES, NO = ("yes", "y", "true", "on", "1"), ("no", "n", "false", "off", "0")
+YES, NO = ("1", "yes", "y", "true", "t", "on"), ("0", "no", "n", "false", "f", "off")
 
 
 @dataclass(frozen=True)
@@ -131,10 +141,6 @@ class Setting(confuse.Template[Any]):
         raise wrong(name, value, self.wanted)
 
 
-def whole(name: str, value: Any, wanted: str) -> int:
-    return int(Setting(wanted, integer).parse(name, value))
-
-
 def switch(value: Any) -> bool:
     if (word := str(value).strip().lower()) not in YES + NO:
         raise ValueError(value)
@@ -192,7 +198,6 @@ def query_text(value: Any) -> str:
 
 SWITCH = Setting("yes or no", switch)
 FRAME_SIZE = Setting(f"one of {', '.join(map(str, FRAME_SIZES))}", integer, lambda size: size in FRAME_SIZES)
-frame_size = FRAME_SIZE.parse
 TEMPLATE: dict[str, Any] = {
     "auto": SWITCH,
     "fields": Setting("one or more field names, such as [genres, mood]", field_names, bool),

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
-from beets.library import Item
+from beets.library import Item, Library
+from beets.logging import BeetsLogger
 
 from .config import Settings
 from .errors import UserError
@@ -18,11 +19,8 @@ from .tags import MOOD
 
 if TYPE_CHECKING:
     from beets.importer import ImportSession, ImportTask
-    from beets.library import Library
-    from beets.logging import BeetsLogger
 
-    from .edit.changes import Change
-    from .edit.remembered import ImportTidier
+    from .edit.changes import Change, ImportTidier
     from .judgement import Judgement
     from .library.models import Checker
     from .suggest.autotag import AutoTagger
@@ -120,7 +118,7 @@ class Hooks:
     def tidier(self) -> ImportTidier:
         from beets.ui import should_write
 
-        from .edit.remembered import ImportTidier
+        from .edit.changes import ImportTidier
 
         return ImportTidier(self.lib, self.settings().fields, should_write(), lambda skip: self.warn(str(skip)))
 

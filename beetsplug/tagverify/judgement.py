@@ -12,8 +12,6 @@ import numpy as np
 from .arrays import Floats, Ints, Mask, find
 
 STRONGEST_RULES = 60
-BY_TRACK = ("ids", "albums", "album_ids", "flags", "scores", "tagged")
-"""The arrays of a `Judgement`."""
 
 
 class Flag(IntEnum):
@@ -49,8 +47,8 @@ class Doubt:
     tag: str
     """In the library's usual spelling; `keys_of` tells which stored values stand for it."""
     flag: Flag
-    score: float
-    """The lowest score of those items."""
+    score: float | int
+    """The lowest score of those items. The paper's is whole."""
     reason: str
     replacement: str = ""
     sure: bool = False
@@ -59,7 +57,7 @@ class Doubt:
     """The fault is in the value itself, so every album that holds it has the same reason."""
     corrected: bool = False
     """The replacement is what the value itself was meant to say, as for a typo."""
-    choices: Sequence[str] = ()
+    choices: tuple[str, ...] = ()
     """The tags that the owner would most likely put in its place, the likeliest first."""
 
     @property
@@ -154,7 +152,7 @@ class Judgement:
         doubts = [doubt for doubt in self.doubts if not wanted.isdisjoint(doubt.ids)]
         return replace(
             self,
-            **{name: getattr(self, name)[rows] for name in BY_TRACK},
+            **{name: getattr(self, name)[rows] for name in ("ids", "albums", "album_ids", "flags", "scores", "tagged")},
             field_flags={field: flags[rows] for field, flags in self.field_flags.items()},
             doubts=[replace(doubt, ids=[item for item in doubt.ids if item in wanted]) for doubt in doubts],
         )

@@ -1,7 +1,5 @@
 """Text: what makes two spellings one tag, and wording that every layer shares."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.audio import RATE
-from beetsplug.tagverify.audio.cache import SPEECH, Recipe
+from beetsplug.tagverify.audio import RATE, SPEECH, Recipe
 from beetsplug.tagverify.audio.cold_start import is_not_music, signs_in_rich
 from beetsplug.tagverify.audio.decoding import LEAST_SECONDS, read_excerpts
 from beetsplug.tagverify.audio.features import Frames, algorithm, cosine_basis, each_frame, mel_parameters

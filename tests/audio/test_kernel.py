@@ -7,7 +7,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 
 from beetsplug.tagverify.audio import kernel
-from beetsplug.tagverify.papers.multilabel import make_classifier
+from beetsplug.tagverify.papers.classifiers import make_classifier
 from tests.music import clusters
 
 
@@ -37,7 +37,7 @@ def test_one_tags_curve_is_a_logistic_regression():
 
 @pytest.mark.parametrize("landmarks", [60, 600])
 def test_probabilities_hold_on_new_tracks(monkeypatch, landmarks):
-    monkeypatch.setattr("beetsplug.tagverify.papers.multilabel.LANDMARKS", landmarks)
+    monkeypatch.setattr("beetsplug.tagverify.papers.classifiers.LANDMARKS", landmarks)
     features, held = clusters(4600)
     labels = np.eye(4, dtype=bool)[held]
     scores = make_classifier("auto").fit(features[:600], labels[:600]).predict(features[600:]).scores

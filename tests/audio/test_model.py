@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from beetsplug.tagverify.audio.model import LEAST_ARTISTS, LEAST_TRACKS, SoundModel, learn_sound, learnable_tags
-from beetsplug.tagverify.papers.classifiers import NAMES
+from beetsplug.tagverify.config import CLASSIFIERS
+from beetsplug.tagverify.library.cache import load_cache, save_cache
 from tests.music import clusters
 
 
@@ -73,16 +72,12 @@ def test_a_track_quite_unlike_its_album_is_judged_on_its_own():
     assert found.argmax(axis=1).tolist() == [0] * 9 + [1]
 
 
-def test_a_stored_model_answers_as_the_original():
+def test_a_stored_model_answers_as_the_original(tmp_path):
     features, held = clusters(100)
-    model, file, albums = (
-        learn(features, held, groups=[np.arange(100) // 2]),
-        io.BytesIO(),
-        np.arange(100) // 2,
-    )
-    np.savez(file, **model.arrays())
-    file.seek(0)
-    loaded = SoundModel.from_arrays(np.load(file, allow_pickle=False))
+    albums = np.arange(100) // 2
+    model = learn(features, held, groups=[albums])
+    save_cache(tmp_path / "model", "", model)
+    loaded = load_cache(tmp_path / "model", "", SoundModel)
     asked = features, np.arange(100) % 11 - 1, [albums]
     assert np.array_equal(probabilities(loaded, *asked), probabilities(model, *asked))
 
@@ -100,7 +95,7 @@ def test_nothing_is_learned_from_one_tag_one_artist_or_no_track():
     assert learn(np.zeros((0, 0), np.float32), held[:0], width=3) is None
 
 
-@pytest.mark.parametrize("classifier", NAMES)
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_every_classifier_gives_calibrated_probabilities_for_new_artists(classifier):
     features, held = clusters(290, tags=3, apart=5)
     model = learn(features[:90], held[:90], classifier=classifier)

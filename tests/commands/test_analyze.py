@@ -11,12 +11,17 @@ import numpy as np
 import pytest
 from beets.library import Library
 
-from beetsplug.tagverify.audio import RATE
-from beetsplug.tagverify.audio.cache import Recipe
+from beetsplug.tagverify.audio import RATE, Recipe
 from beetsplug.tagverify.audio.workers import Pool
 from beetsplug.tagverify.config import AudioSettings
 from beetsplug.tagverify.library.audio_analysis import Analyser
-from beetsplug.tagverify.library.audio_features import FILE_NAME, cached_features, features_version, recipe_of
+from beetsplug.tagverify.library.audio_features import (
+    FILE_NAME,
+    cache_token,
+    cached_features,
+    recipe_of,
+    usable_recipes,
+)
 from beetsplug.tagverify.library.cache import cache_folder
 from demo.synth import synthesize, write_sound
 from tests.audio.jobs import extract_or_crash
@@ -36,7 +41,7 @@ def cached(beet, **settings):
 
 
 def version(beet):
-    return features_version(Library(beet.database), AudioSettings())
+    return cache_token(Library(beet.database), usable_recipes(AudioSettings()))
 
 
 def test_good_files_are_analysed_and_each_bad_one_is_named_with_its_reason(beet, tmp_path):

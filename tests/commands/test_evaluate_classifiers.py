@@ -4,7 +4,7 @@ import shutil
 import pexpect
 import pytest
 
-from beetsplug.tagverify.papers.classifiers import NAMES
+from beetsplug.tagverify.config import CLASSIFIERS
 from beetsplug.tagverify.papers.measures import MEASURES
 from demo.sandbox import Sandbox
 from demo.synth import write_track
@@ -52,7 +52,7 @@ def rows(beet, *args, status=0):
 def test_every_classifier_gets_a_row_and_the_library_is_unchanged(heard):
     before = heard.database.read_bytes()
     found = rows(heard, "--folds", 3)
-    assert sorted(row["classifier"] for row in found) == sorted(NAMES)
+    assert sorted(row["classifier"] for row in found) == sorted(CLASSIFIERS)
     assert [row["score"] for row in found] == sorted((row["score"] for row in found), reverse=True)
     for row in found:
         assert (row["field"], row["tracks"], row["tags"], row["folds"]) == ("genres", 36, 3, 3)

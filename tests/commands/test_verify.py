@@ -85,7 +85,7 @@ def test_a_rerun_writes_nothing_until_another_program_changes_a_tag(beet, wrong)
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: data[::-1]])
 def test_a_damaged_cache_is_rebuilt(beet, wrong, damage):
     first = beet.run("tagverify").stdout
-    for file in (beet.home / "library.db.tagverify").glob("*.npz"):
+    for file in (beet.home / "library.db.tagverify").glob("*.msgpack"):
         file.write_bytes(damage(file.read_bytes()))
     assert beet.run("tagverify").stdout == first
 

@@ -6,12 +6,13 @@ import pytest
 
 from beetsplug.tagverify.config import Settings
 from beetsplug.tagverify.detect.context import Context
-from beetsplug.tagverify.detect.detector import Detector
-from beetsplug.tagverify.detect.planting import Kind
+from beetsplug.tagverify.detect.detector import Detector, LibraryModel
 from beetsplug.tagverify.detect.table import TagTable
-from beetsplug.tagverify.evaluation.planted import album_verdicts, plant_errors
+from beetsplug.tagverify.detect.training import Kind
+from beetsplug.tagverify.evaluation import album_verdicts, plant_errors
 from beetsplug.tagverify.judgement import Flag
 from beetsplug.tagverify.knowledge.artists import Artists, shipped_references
+from beetsplug.tagverify.library.cache import load_cache, save_cache
 from beetsplug.tagverify.library.reading import read_other_library
 from tests.samples import GENRES, album, tidy_tracks
 
@@ -156,7 +157,8 @@ def test_any_small_library_is_judged_whole(beet, seed):
     ]
     catalog = catalog_of(beet, tracks)
     method = Detector.fit(catalog, ARTISTS)
-    judgement = Detector.unpack(ARTISTS, *method.pack()).judge(catalog)
+    save_cache(beet.home / "model", "", method.model)
+    judgement = Detector(load_cache(beet.home / "model", "", LibraryModel), ARTISTS).judge(catalog)
     np.testing.assert_array_equal(judgement.scores, method.judge(catalog).scores)
     np.testing.assert_array_equal(
         np.isnan(judgement.scores), ~(catalog.tags["genres"].filled | catalog.tags["mood"].filled)

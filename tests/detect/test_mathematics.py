@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from beetsplug.tagverify.audio.kernel import Calibration
 from beetsplug.tagverify.catalog import FOLDS
-from beetsplug.tagverify.detect.fitting import Examples, Regression, ScoredTags, calibrate
+from beetsplug.tagverify.detect.context import ArtistCounts, products_by_fold, without_each_fold
+from beetsplug.tagverify.detect.model import Examples, Regression, ScoredTags, calibrate
 from beetsplug.tagverify.detect.sources.rules import discriminants, lifts, regressions
-from beetsplug.tagverify.detect.statistics import ArtistCounts, products_by_fold, without_each_fold
 from beetsplug.tagverify.detect.table import TagTable
 from beetsplug.tagverify.knowledge.artists import Artists
 from benchmarks.datasets import catalog_of

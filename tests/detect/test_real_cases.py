@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from beetsplug.tagverify.audio.predictions import AudioFeatures
+from beetsplug.tagverify.audio.model import AudioFeatures
 from beetsplug.tagverify.detect.detector import Detector
 from beetsplug.tagverify.judgement import Flag
 from beetsplug.tagverify.knowledge.artists import Artists

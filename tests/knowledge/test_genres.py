@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.detect.context import NEAR, PLAINLY_FAR
+from beetsplug.tagverify.detect.nearness import NEAR, PLAINLY_FAR
 from beetsplug.tagverify.knowledge import DATA
 from beetsplug.tagverify.knowledge.genres import known_genres
 from tools.build_knowledge import build, own_artists

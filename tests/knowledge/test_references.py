@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beetsplug.tagverify.errors import UserError
-from beetsplug.tagverify.knowledge.artists import is_artist, name_key
-from beetsplug.tagverify.knowledge.references import parse_reference, read_reference
+from beetsplug.tagverify.knowledge.artists import is_artist, name_key, parse_reference, read_reference
 from tests.samples import album, tidy_tracks
 
 ID = "5b11f4ce-a62d-471e-81fc-a69a8278c7da"

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from beetsplug.tagverify.errors import UserError
+from beetsplug.tagverify.library.cache import load_cache, save_cache
 from beetsplug.tagverify.papers.mining import Rules, mine
 
 
@@ -52,11 +53,10 @@ def test_a_rule_exactly_on_both_thresholds_is_kept():
     assert [rule[:2] for rule in mine(matrix(tracks), 0.07, 0.7, 3)] == [((1,), (0,)), ((0,), (1,))]
 
 
-def test_rules_survive_an_npz_file(tmp_path):
+def test_rules_survive_the_cache(tmp_path):
     rules = mine(matrix([{0, 1, 2}, {0, 1}, {1, 2}]), 0.3, 0.5, 0)
-    np.savez(tmp_path / "rules.npz", **vars(rules))
-    with np.load(tmp_path / "rules.npz", allow_pickle=False) as stored:
-        assert list(Rules(**stored)) == list(rules) != []
+    save_cache(tmp_path / "rules", "", rules)
+    assert list(load_cache(tmp_path / "rules", "", Rules)) == list(rules) != []
 
 
 def test_a_fields_rules_have_their_whole_consequent_in_it():

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.tags.typos import Typos, listed_genres
+from beetsplug.tagverify.tags.junk import Typos, listed_genres
 from beetsplug.tagverify.text import fold
 
 LIBRARY = dict.fromkeys(map(fold, ["Rock", "Rap", "Dub", "J-Rock", "Funk Metal", "Vocaloid", "80s Rock", "Рок"]), 12)

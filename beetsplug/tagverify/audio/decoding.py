@@ -1,7 +1,5 @@
 """Decodes a few excerpts of a file with PyAV, so that a long track costs no more than a short one."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress

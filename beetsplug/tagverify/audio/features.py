@@ -5,8 +5,6 @@ deviation of each frame's descriptors. Most values of the default, `rich`, are l
 evenly enough to be compared by distance.
 """
 
-from __future__ import annotations
-
 from functools import cache, cached_property, partial
 from importlib import import_module
 from itertools import pairwise

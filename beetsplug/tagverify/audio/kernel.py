@@ -29,6 +29,11 @@ SHARED_SLOPE_PRIOR = 0.05
 OWN_SLOPE_PRIOR = 1.0
 NEWTON_STEPS = 12
 
+MOST_TRACKS = 5000
+"""For the paper's classifiers, whose SVMs hold the product of every two tracks: 200 MB at this size."""
+MOST_TAGS = 200
+"""CLR learns a model for every two tags: about 20,000 at this size."""
+
 
 def batches_of(chosen: Mask) -> list[Ints]:
     return batches(np.flatnonzero(chosen), TRACKS_AT_ONCE)

@@ -4,8 +4,6 @@ The weights come from the makers' package, which cannot be installed beside a cu
 needs numpy alone. `tools/musicnn_golden.py` records what the makers' own code gives, and a test holds this to it.
 """
 
-from __future__ import annotations
-
 import subprocess
 import sys
 from collections.abc import Mapping

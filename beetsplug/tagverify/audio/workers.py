@@ -4,8 +4,6 @@ The executors of the standard library and of joblib lose every running job when 
 stop a call that hangs inside C++.
 """
 
-from __future__ import annotations
-
 import faulthandler
 import gc
 import multiprocessing
@@ -24,8 +22,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import UserError
-from . import Unusable
-from .cache import NETWORK, SPEECH, Recipe
+from . import NETWORK, SPEECH, Recipe, Unusable
 from .features import Sound, beat, rich, spectral, speech_signs, timbral
 from .network import network_features
 

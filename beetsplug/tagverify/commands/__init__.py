@@ -1,26 +1,26 @@
-"""The commands. Each module has `USAGE`, `add_options` and `run`, and is imported only when called."""
+"""The commands, and the options that several have.
 
-from __future__ import annotations
+Each module has `USAGE`, `add_options` and `run`, and is imported only when called.
+"""
 
 import gc
 import inspect
-import optparse
+import shlex
 import sqlite3
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
+from optparse import IndentedHelpFormatter, Values
+from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
 
 from beets import exceptions, plugins, ui
+from beets.library import Library
 
+from ..config import FIELD_ALIASES, METHODS, Settings, choice
 from ..errors import UserError
-
-if TYPE_CHECKING:
-    from beets.library import Library
-
-    from ..config import Settings
 
 COMMANDS = {
     "tagverify": ("verify", "find wrong genres and moods, and say why"),
@@ -38,7 +38,7 @@ COMMANDS = {
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
-class Paragraphs(optparse.IndentedHelpFormatter):
+class Paragraphs(IndentedHelpFormatter):
     def format_description(self, description: str | None) -> str:
         return f"{description}\n"
 
@@ -64,11 +64,11 @@ class Command(ui.Subcommand):
         assert self.module
         super().print_help()
 
-    def parse_args(self, args: list[str]) -> tuple[optparse.Values, list[str]]:
+    def parse_args(self, args: list[str]) -> tuple[Values, list[str]]:
         assert self.module
         return super().parse_args(args)
 
-    def run(self, lib: Library, opts: optparse.Values, args: list[str]) -> None:
+    def run(self, lib: Library, opts: Values, args: list[str]) -> None:
         from ..text import printable
         from .output import ticker
 
@@ -93,3 +93,40 @@ class Command(ui.Subcommand):
                 plugins.send("cli_exit", lib=lib)
         if status:
             sys.exit(status)
+
+
+def with_method(settings: Settings, opts: Values) -> Settings:
+    """Checks `--limit` and `--method`."""
+    if opts.limit is not None and opts.limit < 0:
+        raise UserError("--limit must be 0 or more")
+    return replace(settings, method=choice("--method", opts.method, METHODS)) if opts.method else settings
+
+
+def add_move_options(parser: ui.CommonOptionsParser) -> None:
+    add = parser.add_option
+    add("-m", "--move", action="store_true", help="move files to match their new tags (default: as `beet modify`)")
+    add("-M", "--nomove", action="store_false", dest="move", help="leave the files where they are")
+
+
+def chosen_fields(settings: Settings, typed: str | None) -> tuple[str, ...]:
+    """Those that `--field` asks for."""
+    if typed is None:
+        return settings.fields
+    field = FIELD_ALIASES.get(typed.strip().lower(), typed.strip().lower())
+    if field not in settings.fields:
+        raise UserError(f"--field must be one of tagverify.fields ({', '.join(settings.fields)}), not '{typed}'")
+    return (field,)
+
+
+def command_line(name: str) -> str:
+    """The command as it was typed, for the list of runs."""
+    return shlex.join(sys.argv[sys.argv.index(name) :] if name in sys.argv else [name])
+
+
+def output_file(flag: str, typed: str) -> Path:
+    path = Path(typed).expanduser()
+    if path.is_dir():
+        raise UserError(f"{flag} needs the name of a file, and {typed} is a folder")
+    if not path.parent.is_dir():
+        raise UserError(f"{flag} cannot write {typed}: there is no folder {path.parent}")
+    return path

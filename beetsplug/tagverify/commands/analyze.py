@@ -11,8 +11,6 @@ The settings audio.features and audio.frame_size choose the features. Needs the 
 pip install 'beets-tagverify[audio]'
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict
@@ -23,8 +21,7 @@ from beets.library import Library
 from beets.ui import CommonOptionsParser
 
 from ..arrays import Ints
-from ..audio import network
-from ..audio.cache import Recipe
+from ..audio import Recipe, network
 from ..audio.workers import require_libraries
 from ..config import AudioSettings, Settings
 from ..edit.committing import Skip

@@ -12,8 +12,6 @@ the paper's method, for each support and confidence from 5% to 95%:
   2  How do 70% of the tracks fare by the rules of the other 30%?
   3  Does merging spellings and synonyms raise STAR?"""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, replace
 from functools import partial
@@ -25,15 +23,12 @@ from beets.library import Library
 
 from ..config import Settings
 from ..errors import UserError
-from ..evaluation.planted import Detection, FoundErrors, measure_detection
-from ..evaluation.tagging import TaggingAccuracy
+from ..evaluation import Detection, FoundErrors, TaggingAccuracy, measure_detection, tagging_accuracy
 from ..library.models import audio_of
 from ..library.reading import read_catalog, require_tags
 from ..library.references import known_artists
-from ..suggest.suggester import tagging_accuracy
 from ..text import plural, printable
-from . import evaluate_classifiers, evaluate_simulation
-from .options import output_file
+from . import evaluate_classifiers, evaluate_simulation, output_file
 from .output import print_json, progress, say, table, warn
 
 USAGE = """%prog [options]

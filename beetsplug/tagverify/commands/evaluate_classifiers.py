@@ -15,17 +15,27 @@ import numpy as np
 from beets.library import Library
 
 from ..arrays import Ints, Mask
-from ..audio.cache import Recipe
+from ..audio import Recipe
+from ..audio.kernel import MOST_TAGS, MOST_TRACKS
 from ..audio.model import choose_examples
 from ..catalog import Catalog
-from ..config import FEATURE_SETS, FRAME_SIZES, AudioSettings, Settings, choice, frame_size, whole, wrong
+from ..config import (
+    CLASSIFIERS,
+    FEATURE_SETS,
+    FRAME_SIZE,
+    FRAME_SIZES,
+    AudioSettings,
+    Setting,
+    Settings,
+    choice,
+    integer,
+    wrong,
+)
 from ..errors import UserError
 from ..library.audio_features import cached_features, cached_ids
 from ..library.reading import read_catalog
 from ..library.selection import select
 from ..papers import measures
-from ..papers.classifiers import NAMES
-from ..papers.classifiers.base import MOST_TAGS, MOST_TRACKS
 from ..papers.measures import LEAST_TAGS, LEAST_TRACKS, MEASURES, SIGNIFICANCE, RankedClassifier
 from ..suggest.suggester import training_tracks
 from ..text import plural, printable
@@ -38,7 +48,7 @@ WIDTH = 80
 FOLDS, MOST_FOLDS = 10, 100
 TRACKS, TAGS = 1000, 50
 OPTIONS = {
-    "--only": ("NAMES", f"the classifiers to compare, with commas: {', '.join(NAMES)} (default: all)"),
+    "--only": ("NAMES", f"the classifiers to compare, with commas: {', '.join(CLASSIFIERS)} (default: all)"),
     "--features": ("SETS", f"any of {', '.join(FEATURE_SETS)}, or all (default: audio.features)"),
     "--frame-sizes": ("SIZES", f"any of {', '.join(map(str, FRAME_SIZES))}, or all (default: audio.frame_size)"),
     "--folds": ("N", f"folds of the cross-validation (default: {FOLDS})"),
@@ -77,15 +87,15 @@ def add_options(parser: OptionParser) -> None:
 
 
 def read_plan(opts: Values, query: list[str], audio: AudioSettings) -> Plan:
-    names = listed("--only", opts.only, NAMES, partial(choice, options=NAMES))
+    names = listed("--only", opts.only, CLASSIFIERS, partial(choice, options=CLASSIFIERS))
     sets = listed("--features", opts.features, FEATURE_SETS, partial(choice, options=FEATURE_SETS))
-    sizes = listed("--frame-sizes", opts.frame_sizes, FRAME_SIZES, frame_size)
-    for chosen, every in ((names, NAMES), (sets, FEATURE_SETS), (sizes, FRAME_SIZES)):
+    sizes = listed("--frame-sizes", opts.frame_sizes, FRAME_SIZES, FRAME_SIZE.parse)
+    for chosen, every in ((names, CLASSIFIERS), (sets, FEATURE_SETS), (sizes, FRAME_SIZES)):
         for word in query if chosen else ():
             if word.lower().strip(",") in map(str, every):
                 raise UserError(f"{word} would be read as a query; join values with commas: {chosen[-1]},{word}")
     return Plan(
-        names or NAMES,
+        names or CLASSIFIERS,
         [Recipe(*pair) for pair in product(sets or [audio.features], sorted(sizes) or [audio.frame_size])],
         count("--folds", opts.folds, FOLDS, 2, MOST_FOLDS),
         count("--sample", opts.sample, TRACKS, LEAST_TRACKS, MOST_TRACKS),
@@ -105,11 +115,8 @@ def listed(flag: str, typed: list[str] | None, every: Sequence[T], parse: Callab
 def count(flag: str, typed: str | None, default: int, least: int, most: int) -> int:
     if typed is None:
         return default
-    wanted = f"a whole number from {least} to {most}"
-    number = whole(flag, re.sub(r"[,.](?=\d{3}$)", "", typed.strip()), wanted)
-    if not least <= number <= most:
-        raise wrong(flag, typed, wanted)
-    return number
+    setting = Setting(f"a whole number from {least} to {most}", integer, lambda number: least <= number <= most)
+    return int(setting.parse(flag, re.sub(r"[,.](?=\d{3}$)", "", typed.strip())))
 
 
 def draw_sample(catalog: Catalog, field: str, most_tracks: int, most_tags: int) -> Sample:

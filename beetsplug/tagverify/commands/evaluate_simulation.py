@@ -1,7 +1,5 @@
 """`beet tageval --simulation N`: its options, and the tables of the 2013 paper's simulations."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial

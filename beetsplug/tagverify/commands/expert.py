@@ -2,35 +2,29 @@
 outweigh the rest. With no query, shows what the experts cover, and which of
 them contradict the rest of the library."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from optparse import Values
-from typing import TYPE_CHECKING
 
 import numpy as np
+from beets.library import Library
+from beets.ui import CommonOptionsParser
 
+from ..arrays import Ints
+from ..catalog import Catalog
+from ..config import Settings
 from ..detect.coverage import coverage, suggest_experts
 from ..detect.detector import Detector
+from ..detect.table import TagTable
 from ..errors import UserError
+from ..judgement import Judgement
 from ..library.models import audio_of, current_method
 from ..library.reading import read_catalog
 from ..library.selection import select
 from ..library.verdict_store import mark, unmark
 from ..text import album_query, plural, printable
 from .output import print_json, say, table
-from .verdict_list import SHOWN_ALBUMS, doubt_lines, doubt_row
-
-if TYPE_CHECKING:
-    from beets.library import Library
-    from beets.ui import CommonOptionsParser
-
-    from ..arrays import Ints
-    from ..catalog import Catalog
-    from ..config import Settings
-    from ..detect.table import TagTable
-    from ..judgement import Judgement
+from .verify import SHOWN_ALBUMS, doubt_lines, doubt_row
 
 USAGE = "%prog [options] [QUERY]"
 SHOWN_TAGS = 5

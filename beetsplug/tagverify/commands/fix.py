@@ -29,11 +29,11 @@ from ..library.selection import select_some
 from ..review.finder import Finder
 from ..review.questions import Finding, Question, grouped, ids_of, questions_of
 from ..review.session import Review
-from ..tags import GENRES, MOOD
+from ..tags import FILLABLE, GENRES
 from ..tags.values import Merger, Values, distinct, identity, parse_merges
 from ..text import listed, plural, printable
+from . import add_move_options, chosen_fields, command_line
 from .fix_prompt import STEPS, Prompt, question_lines
-from .options import add_move_options, chosen_fields, command_line
 from .output import moods_left, noun, progress, reporting_skips, say, shown, summary, ticker
 
 USAGE = "%prog [options] [QUERY]"
@@ -103,9 +103,7 @@ def ask_all(review: Review, pretend: bool, every_album: bool) -> None:
         show(review, questions)
         say("", f"A review would ask {plan}")
         return
-    lacking = [
-        f"{empty:,} with no {noun(f)}" for f, (_, empty) in counts(finder).items() if empty and f in (GENRES, MOOD)
-    ]
+    lacking = [f"{empty:,} with no {noun(f)}" for f, (_, empty) in counts(finder).items() if empty and f in FILLABLE]
     later = f" Then the empty tracks: {listed(lacking)}." if lacking and review.gaps else ""
     say(plan + later, "Each answer is saved at once. Type ? for help.")
     Prompt(review).ask_all()

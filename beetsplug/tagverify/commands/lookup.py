@@ -4,8 +4,6 @@ those of their albums where the votes could matter. The other commands then use 
 It sends ids, and else artists' names and album titles, to the server that beets' `musicbrainz.host` names.
 Nothing is asked twice, and an interrupted run carries on where it stopped. No tag and no file is changed."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,9 +26,8 @@ from ..judgement import Flag
 from ..knowledge.artists import name_key
 from ..knowledge.lookups import RUN, Fetcher, Lookups, albums_of
 from ..knowledge.musicbrainz import ARTIST, MusicBrainz, ServiceError
-from ..library.lookups import lookups_file
 from ..library.reading import read_catalog
-from ..library.references import known_artists
+from ..library.references import known_artists, lookups_file
 from ..library.selection import select
 from ..library.sql import read_in_pieces
 from ..library.verifying import verify

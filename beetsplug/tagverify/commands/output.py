@@ -1,7 +1,5 @@
 """Printing: lines, tables, differences between tags, and progress. Pass users' text through `printable`."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -12,20 +10,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import Event, Thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from beets import ui
 from beets.util import syspath
 from beets.util.color import ColorName, colorize
 
 from ..edit.changes import Change
-from ..edit.committing import Outcome
+from ..edit.committing import Outcome, Skip
 from ..library.fields import JOINER
 from ..tags import GENRES
 from ..text import plural, printable
-
-if TYPE_CHECKING:
-    from ..edit.committing import Skip
 
 T = TypeVar("T")
 ERASE = "\r\x1b[K"

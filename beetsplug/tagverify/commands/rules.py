@@ -5,8 +5,6 @@ Support is the share of albums that have both sides, and confidence the share
 of those with the left side that have the right. A lift above 1 speaks for the
 right side, and one below 1 against it. The paper's method counts expert tracks."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from difflib import get_close_matches
 from optparse import OptionParser, Values
@@ -21,7 +19,7 @@ from ..library.models import current_method
 from ..library.reading import read_catalog
 from ..tags.encoding import Tokens
 from ..text import fold, printable
-from .options import with_method
+from . import with_method
 from .output import print_json, say, table
 
 USAGE = "%prog [options] [TAG]"

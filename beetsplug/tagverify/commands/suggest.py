@@ -12,21 +12,23 @@ With --json, each track that lacks a field gets a line with the probability of e
 {"id": 7, "genres": {"Jazz": 0.81, ...}, "mood": {...}, "proposed": {"genres": ["Jazz"], "mood": []}}
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from optparse import Values
+from typing import NamedTuple
 
 import numpy as np
 from beets import ui
+from beets.library import Library
+from beets.ui import CommonOptionsParser
 
 from ..arrays import Ints
 from ..audio.cold_start import BROAD_GENRES, STARTER_MOODS
 from ..audio.model import LEAST_ARTISTS, LEAST_TRACKS
 from ..audio.workers import MissingExtra
 from ..catalog import Catalog
+from ..config import Settings
 from ..edit.changes import PredictedChanges, TagEditor
 from ..errors import UserError
 from ..library.audio_analysis import Setup
@@ -45,18 +47,10 @@ from ..suggest.suggester import (
 )
 from ..tags import GENRES
 from ..text import plural, printable
+from . import add_move_options, command_line
 from .analyze import MODEL_HINT, analyse, lacks_model
-from .options import add_move_options, command_line
 from .output import moods_left, noun, print_json, progress, reporting_skips, say, ticker, warn
-from .verdict_list import track_names
-
-if TYPE_CHECKING:
-    from optparse import Values
-
-    from beets.library import Library
-    from beets.ui import CommonOptionsParser
-
-    from ..config import Settings
+from .verify import track_names
 
 USAGE = "beet tagsuggest [options] [QUERY]"
 GUESSES, LEAST_GUESS = 2, 0.2

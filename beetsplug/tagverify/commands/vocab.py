@@ -15,14 +15,14 @@ from beets.util.color import colorize
 
 from ..config import Settings
 from ..edit import journal
-from ..edit.remembered import merges_by_field
+from ..edit.journal import merges_by_field
 from ..errors import UserError
 from ..library.selection import select_some
 from ..review.finder import Finder
+from ..tags.tidying import Node
 from ..tags.values import rename_key, typed_tags
-from ..tags.vocabulary import Node
 from ..text import plural, printable
-from .options import chosen_fields
+from . import chosen_fields
 from .output import diff, print_json, say, shown, table
 
 USAGE = "%prog [options] [QUERY]"

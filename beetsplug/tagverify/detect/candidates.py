@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints, Mask, any_of, largest, logistic, totals
 from .assignments import Assignments
-from .context import NEAR
+from .nearness import NEAR
 from .sources import Sources
 from .sources.base import feature_matrix, shipped_weights, supported
 from .sparse import entry_rows, lookup, sum_rows

@@ -1,158 +1,172 @@
-"""All that the sources have to go by: a table of tags, a library's statistics, how near two tags are, and the audio."""
+"""What the sources go by: the tags on each artist's albums, and what the whole library says of each tag."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Floats, Ints, Mask, Ragged, batches, numbered
+from ..arrays import Floats, Ints, Mask, distinct, totals
 from ..catalog import FOLDS
-from ..knowledge.genres import known_genres, normalised
-from ..text import words
-from .assignments import Assignments
-from .sparse import entry_rows, row_maxima, row_sums
-from .statistics import FEWEST_ALBUMS, ArtistCounts, Statistics, learn_statistics
+from ..knowledge.genres import known_genres
+from ..tags.encoding import Token
+from .nearness import TagSimilarity
+from .sparse import binary, entry_rows, lookup, row_sums, scale_rows, split_by_fold, sum_rows, top_per_row, with_data
 from .table import TagTable
 
 if TYPE_CHECKING:
-    from ..audio.predictions import AudioPredictions
+    from ..audio.model import AudioPredictions
 
-NEAR, PLAINLY_FAR = 0.55, 0.3
-"""Metal and Hard Rock are near (0.64), Pop and Jazz are not (0.36), and Pop and Blues are plainly far (0.2)."""
-BROADER, NARROWER = 0.8, NEAR
-"""The least nearness of a genre to one below it, and to one above it."""
-SLIGHT_SHARE = 0.15
-PLAIN = 0.8
-"""A contradiction of this strength is plain to anyone."""
-PAIRS_AT_ONCE = 20_000
+MOST_COMMON = 400
+"""Only so many tags get tables of pairs, which bounds the work whatever the vocabulary."""
+FEWEST_ALBUMS = 3
+MOST_ARTIST_TAGS = 40
+"""Only an artist's commonest tags are compared for nearness."""
+LIFT_PRIOR = 5.0
+"""A lift between two tags starts as if so many albums had shown it to be 1."""
+
 SMALL_LIBRARY = 30
 """A tag's rate is taken among at least so many albums."""
 
 
-class TagSimilarity:
-    """Tags that stand for the same genres, such as synonyms, share a *meaning*."""
+class Voters(NamedTuple):
+    """How the others in some set, such as an artist's other albums, are tagged. A row for each row asked about."""
 
-    def __init__(self, table: TagTable, unknown: Ints, unknown_vectors: Floats) -> None:
-        """`unknown` are the tags that only the library can place, and their vectors are as in `Statistics`."""
-        genres, self.table = known_genres(), table
-        self.occasion: Mask = np.array(list(map(genres.is_occasion, table.genre_names)), bool)
-        own, meanings = numbered(list(map(genres.resolve, table.genre_names)))
-        self.meaning = np.tile(own, (FOLDS, 1))
-        """Folds by tags."""
-        self.meaning[:, unknown] = len(meanings) + np.arange(FOLDS * len(unknown)).reshape(FOLDS, -1)
-        self.vectors = np.vstack([genres.vectors(meanings), *normalised(unknown_vectors)])
-        self.is_style: Mask = np.asarray(self.vectors.any(axis=1))[self.meaning] & ~self.occasion
-        """Folds by tags: it has a place among the genres, and is no occasion."""
-        self.breadth = np.log1p([sum(genres.sizes[name] - 1 for name in names) for names in meanings])[own]
-        """By tag: the log of the number of its subgenres."""
-        meanings += [()] * (len(self.vectors) - len(meanings))
-        both = membership([*meanings, *(set().union(*map(genres.broader, names)) for names in meanings)])
-        self.stands_for, self.implies = both[: len(meanings)], both[len(meanings) :]
+    total: Floats
+    """Those that have the field."""
+    shares: csr_array
+    """The share of them that hold each tag, lowered where they are few."""
+    holders: csr_array
+    """How many hold each tag."""
 
-    def nearness(self, folds: Ints, tags: Ints, others: Ints) -> Floats:
-        """Of pairs of genres, from 0 to 1. It is 0 where either has no place."""
-        size = len(self.vectors)
-        pairs, pair_of = compacted(self.meaning[folds, tags] * size + self.meaning[folds, others])
-        near = [self.between(*np.divmod(batch, size)) for batch in batches(pairs, PAIRS_AT_ONCE)]
-        return np.where(tags == others, 1, np.concatenate([np.zeros(0, np.float32), *near])[pair_of])
 
-    def nearness_table(self, tags: Ints, others: Ints) -> Floats:
-        """`tags` by `others`, in the first fold."""
-        first, second = np.repeat(tags, len(others)), np.tile(others, len(tags))
-        return self.nearness(np.zeros_like(first), first, second).reshape(len(tags), len(others))
+class ArtistCounts:
+    """Counts the tags on each artist's albums, so that any one album can be left out."""
 
-    def between(self, first: Ints, second: Ints) -> Floats:
-        """The nearness of pairs of meanings."""
-        near = np.einsum("ij,ij->i", self.vectors[first], self.vectors[second]).clip(0, 1)
-        least = np.select([self.covers(first, second), self.covers(second, first)], [BROADER, NARROWER])
-        greatest: Floats = np.maximum(near, least.astype(np.float32))
-        return greatest
+    def __init__(self, table: TagTable, among: Mask | None = None) -> None:
+        """`among` picks the groups that vote."""
+        self.table, artist, size = table, table.credits.artist, len(table.catalog.artists)
+        tracks, tagged = table.credit_tags(table.votes, among), table.tagged_tracks(among)
+        field = table.field[tracks.indices]
+        share = tracks.data / tagged[entry_rows(tracks), field] * (field < len(table.judged))
+        # A tag on few of an album's tracks gives less than one vote. In sixteenths, so that subtraction is exact.
+        self.votes = with_data(tracks, np.ceil(16 * np.sqrt(share)) / 16)
+        self.holds, self.has_field = binary(self.votes), (tagged > 0).astype(np.float32)
+        self.artist_votes, self.artist_holds = sum_rows(self.votes, artist, size), sum_rows(self.holds, artist, size)
+        self.commonest_votes = top_per_row(self.artist_votes, MOST_ARTIST_TAGS)
+        self.commonest_holds = self.artist_holds.multiply(self.commonest_votes > 0)
+        self.voters = totals(artist, self.has_field, size)
 
-    def covers(self, first: Ints, second: Ints) -> Mask:
-        """Of pairs of meanings: the first is true of any record that has the second."""
-        return overlap(self.stands_for[first], self.implies[second])
+    def others(self, credits: Ints, field: int) -> Voters:
+        """The other albums of each credit's artist."""
+        credits, place = np.unique(credits, return_inverse=True)
+        artists = self.table.credits.artist[credits]
+        votes = self.commonest_votes[artists] - self.votes[credits]
+        holders = self.commonest_holds[artists] - self.holds[credits]
+        voters = self.voters[artists] - self.has_field[credits]
+        shares = votes.data.clip(0) / (voters[entry_rows(votes), self.table.field[votes.indices]] + 0.5)
+        holders = with_data(holders, holders.data.clip(0))
+        return Voters(voters[place, field], with_data(votes, shares)[place], holders[place])
 
-    @cached_property
-    def words(self) -> csr_array:
-        return membership([set(words(name)) for name in self.table.names])
-
-    def share_a_word(self, tags: Ints, others: Ints) -> Mask:
-        """Of pairs of tags, such as `Happy` and `not Happy`."""
-        return overlap(self.words[tags], self.words[others])
+    def agreeing(self, credits: Ints, tags: Ints) -> tuple[Floats, Floats]:
+        """How many of the artist's other albums hold a tag, and their votes for it."""
+        artists = self.table.credits.artist[credits]
+        return (
+            lookup(self.artist_holds, artists, tags) - lookup(self.holds, credits, tags),
+            lookup(self.artist_votes, artists, tags) - lookup(self.votes, credits, tags),
+        )
 
 
 @dataclass(frozen=True)
-class Nearness:
-    """Of each row's genre to a set of weighted genres. Occasions and values with no place are left out."""
+class Statistics:
+    """Tags are numbered as in `keys`. Tables that go by fold were counted without that fold."""
 
-    compared: Mask
-    greatest: Floats
-    nearest: Ints
-    mean: Floats
-    """The weighted root mean square."""
-    covered: Floats
-    """The share of the weight that is on this genre, its subgenres and its near synonyms."""
-
-    @classmethod
-    def of(cls, similarity: TagSimilarity, asked: Assignments, others: csr_array) -> Nearness:
-        rows = entry_rows(others)
-        folds, tags = asked.fold[rows], asked.tag[rows]
-        styles = similarity.is_style[asked.fold, asked.tag][rows] & similarity.is_style[folds, others.indices]
-        near = np.zeros(others.nnz, np.float32)
-        near[styles] = similarity.nearness(folds[styles], tags[styles], others.indices[styles])
-        total = row_sums(others, others.data * styles)
-        weights = others.data * styles / total.clip(1e-9)[rows]
-        mean, covered = np.sqrt(row_sums(others, weights * near**2)), row_sums(others, weights * (near >= BROADER))
-        return cls(total > 0, *row_maxima(others, near), mean, covered)
-
-    def features(self, weight: Floats) -> dict[str, Floats]:
-        """The logs are 0 for a genre that is just near."""
-        features = {
-            "nearest": np.log((self.greatest + 0.05) / (NEAR + 0.05)),
-            "nearness": np.log((self.mean + 0.05) / (NEAR + 0.05)),
-            "covered": np.sqrt(self.covered),
-        }
-        return {name: weight * self.compared * values for name, values in features.items()}
+    keys: list[Token]
+    """The tags that are on tracks, the commonest first."""
+    names: list[str]
+    albums: Ints
+    """By tag: the credits that hold it."""
+    tagged: Ints
+    """By tag: the credits that have its field."""
+    other_albums: Ints
+    """Folds by tags."""
+    other_artists: Ints
+    """Folds by tags: the artists and compilations that have it."""
+    artist_lift: Floats
+    """Folds by common tags, twice: the lift of the second on an album, given the first on the artist's others."""
+    unknown_genres: Ints
+    """The common genres that are unknown outside the library."""
+    unknown_vectors: Floats
+    """Folds by `unknown_genres` by dimensions: the sum of the known genres that their artists have."""
 
     @property
-    def far(self) -> Mask:
-        """It is not near the genres as a whole, and next to none of them is a kind of it."""
-        return self.compared & (self.mean < NEAR) & (self.covered < SLIGHT_SHARE)
+    def common(self) -> int:
+        """How many tags have tables of pairs."""
+        return int(self.artist_lift.shape[1])
 
-    @property
-    def near(self) -> Mask:
-        return self.compared & ~self.far
-
-    @property
-    def contradiction(self) -> Floats:
-        """1 for a genre that is plainly far, falling to 0 where it is near."""
-        return np.where(self.far, (NEAR - self.mean) / (NEAR - PLAINLY_FAR), 0).clip(0, 1)
+    def common_tags(self, fields: Collection[str]) -> dict[Token, str]:
+        """The names of the commonest tags in these fields."""
+        named = zip(self.keys[:MOST_COMMON], self.names, self.albums.tolist(), strict=False)
+        return {key: name for key, name, albums in named if albums and key[0] in fields}
 
 
-def overlap(first: csr_array, second: csr_array) -> Mask:
-    """By row: whether both have some column."""
-    shared: Mask = np.diff(first.multiply(second).indptr) > 0
-    return shared
+def without_each_fold(sums: Floats) -> Floats:
+    """From each fold's sums to those of all the other folds."""
+    others: Floats = sums.sum(axis=0) - sums
+    return others
 
 
-def membership(sets: Sequence[Iterable[str]]) -> csr_array:
-    """A row for each set, and a column for each member."""
-    numbers: dict[str, int] = {}
-    rows = Ragged.of([[numbers.setdefault(member, len(numbers)) for member in members] for members in sets])
-    return rows.matrix(len(numbers))
+def products_by_fold(first: csr_array, second: csr_array, folds: Ints) -> Floats:
+    """`first.T @ second` over each fold's rows."""
+    products: Floats = (split_by_fold(first, folds).T @ second).toarray()
+    return products.reshape(FOLDS, first.shape[1], second.shape[1])
 
 
-def compacted(numbers: Ints) -> tuple[Ints, Ints]:
-    """As `np.unique` with the inverse. Where the numbers are small, counting them is quicker than sorting."""
-    if numbers.max(initial=0) > 4 * len(numbers):
-        return np.unique(numbers, return_inverse=True)
-    used = np.bincount(numbers) > 0
-    return np.flatnonzero(used), (np.cumsum(used) - 1)[numbers]
+def learn_statistics(table: TagTable, artists: ArtistCounts) -> Statistics:
+    def count(folds: Ints, tags: Ints) -> Ints:
+        return np.bincount(folds * len(table) + tags, minlength=FOLDS * len(table)).reshape(FOLDS, len(table))
+
+    def products(first: csr_array, second: csr_array) -> Floats:
+        return without_each_fold(products_by_fold(first, second, table.credits.fold))
+
+    credits, holds = table.credits, binary(table.credit_votes)
+    rows, has_field = entry_rows(holds), table.has_field(holds)
+    by_fold = count(credits.fold[rows], holds.indices)
+    hashes, tags = np.divmod(distinct(credits.artist_hash[rows] * len(table) + holds.indices), max(len(table), 1))
+    other_albums, other_artists = without_each_fold(by_fold), without_each_fold(count(hashes % FOLDS, tags))
+    albums, tagged = by_fold.sum(axis=0), has_field.sum(axis=0)[table.field]
+    order = np.argsort(-albums[: table.used], kind="stable")
+    common = order[: min(MOST_COMMON, np.count_nonzero(albums >= FEWEST_ALBUMS))]
+
+    shares = artists.others(np.arange(len(credits)), 0).shares
+    both = products(shares[:, common], holds[:, common])
+    given = products(shares[:, common], csr_array(has_field.astype(np.float32)))[..., table.field[common]]
+    rates = (other_albums[:, None, common] + 0.5) / (tagged[common] * (1 - 1 / FOLDS) + 1)
+    lift = (both / rates + LIFT_PRIOR) / (given + LIFT_PRIOR)
+
+    # A genre that is unknown outside the library is placed among the known genres that its artists have.
+    genres, names = known_genres(), table.genre_names
+    is_unknown = [
+        names[tag] and not genres.resolve(names[tag]) and not genres.is_occasion(names[tag]) for tag in common
+    ]
+    unknown = np.flatnonzero(np.array(is_unknown, bool))
+    nearby = shares + artists.votes + table.known_genres
+    nearby = scale_rows(nearby, 1 / row_sums(nearby, nearby.data).clip(1))
+    vectors = products(holds[:, common[unknown]], nearby) @ genres.vectors(list(map(genres.resolve, names)))
+    return Statistics(
+        keys=[table.keys[tag] for tag in order],
+        names=[table.names[tag] for tag in order],
+        albums=albums[order],
+        tagged=tagged[order],
+        other_albums=other_albums[:, order],
+        other_artists=other_artists[:, order],
+        artist_lift=lift.astype(np.float32),
+        unknown_genres=unknown,
+        unknown_vectors=(vectors * (other_artists[:, common[unknown], None] >= FEWEST_ALBUMS)).astype(np.float32),
+    )
 
 
 class Context:

@@ -1,7 +1,5 @@
 """What the expert albums cover, and which albums would make good ones."""
 
-from __future__ import annotations
-
 import heapq
 from dataclasses import dataclass
 

@@ -1,18 +1,16 @@
-"""The default method: fits a library, judges and explains its tracks, and is stored as plain arrays."""
+"""The default method: fits a library, and judges and explains its tracks."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from ..arrays import Ints, Mask
-from ..audio.model import SoundModel
-from ..audio.predictions import AudioFeatures, AudioModel, AudioPredictions
+from ..audio.model import AudioFeatures, AudioModel, AudioPredictions
 from ..catalog import Catalog
 from ..judgement import STRONGEST_RULES, Explanation, Judgement, Rule
 from ..knowledge.artists import Artists
@@ -20,16 +18,16 @@ from ..tags import GENRES
 from ..tags.encoding import Token
 from ..text import plural
 from .assignments import held_tags
-from .context import Context
-from .model import FieldModel, fit_field
+from .context import Context, Statistics
+from .model import FieldModel
 from .scoring import FaultFinder, Scores
 from .sources import Learned, Sources
 from .sources.rules import AssociationRules
 from .sources.sound import labels_to_learn_from
 from .sources.votes import OtherAlbums
 from .sparse import in_threads
-from .statistics import Statistics
 from .table import TagTable
+from .training import fit_field
 from .verdicts import assign_verdicts
 
 
@@ -46,20 +44,22 @@ def fit_audio_models(context: Context, audio: AudioFeatures) -> dict[str, AudioM
     return models
 
 
+@dataclass(frozen=True)
+class LibraryModel:
+    """All that was learned from a library."""
+
+    statistics: Statistics
+    by_source: Learned
+    by_field: Mapping[str, FieldModel]
+    audio: Mapping[str, AudioModel]
+    basis: str
+    """A sentence that says what it was learned from."""
+
+
 class Detector:
-    def __init__(
-        self,
-        artists: Artists,
-        statistics: Statistics,
-        learned: Learned,
-        models: Mapping[str, FieldModel],
-        audio_models: Mapping[str, AudioModel],
-        basis: str,
-    ) -> None:
-        self.artists, self.statistics, self.learned = artists, statistics, learned
-        self.models, self.audio_models, self.basis = models, audio_models, basis
-        self.fault_finder = FaultFinder(statistics)
-        self.latest: Sources | None = None
+    def __init__(self, model: LibraryModel, artists: Artists, latest: Sources | None = None) -> None:
+        self.model, self.artists, self.latest = model, artists, latest
+        self.fault_finder = FaultFinder(model.statistics)
 
     @classmethod
     def fit(cls, catalog: Catalog, artists: Artists, audio: AudioFeatures | None = None) -> Detector:
@@ -70,17 +70,16 @@ class Detector:
         judged = context.table.judged
         models = dict(zip(judged, in_threads(partial(fit_field, sources), range(len(judged))), strict=True))
         basis = basis_of(context.table, audio if context.audio else None)
-        detector = cls(artists, context.statistics, sources.learned, models, audio_models, basis)
-        detector.latest = sources
-        return detector
+        return cls(LibraryModel(context.statistics, sources.learned, models, audio_models, basis), artists, sources)
 
     def sources_for(self, catalog: Catalog, audio: AudioFeatures | None) -> Sources:
         """Those of the last catalog are kept, with its audio."""
         if not self.latest or self.latest.table.catalog is not catalog:
-            more = self.statistics.common_tags(catalog.tags)
-            context = Context(TagTable(catalog, self.artists, audio.rows if audio else None, more), self.statistics)
-            predict_audio(context, self.audio_models, audio)
-            self.latest = Sources(context, self.learned)
+            statistics, analysed = self.model.statistics, audio.rows if audio else None
+            table = TagTable(catalog, self.artists, analysed, statistics.common_tags(catalog.tags))
+            context = Context(table, statistics)
+            predict_audio(context, self.model.audio, audio)
+            self.latest = Sources(context, self.model.by_source)
         return self.latest
 
     def judge(
@@ -89,10 +88,10 @@ class Detector:
         """With `rows`, the other tracks are evidence only."""
         sources, albums = self.sources_for(catalog, audio), None if rows is None else catalog.albums_of(rows)
         faults = self.fault_finder.faults(sources.table)
-        judgement = assign_verdicts(sources, self.models, faults, albums, trust_experts)
+        judgement = assign_verdicts(sources, self.model.by_field, faults, albums, trust_experts)
         if rows is not None:
-            return replace(judgement, basis=self.basis).only(catalog.ids[rows])
-        return replace(judgement, basis=self.basis, rules=self.rules(catalog, most=STRONGEST_RULES))
+            return replace(judgement, basis=self.model.basis).only(catalog.ids[rows])
+        return replace(judgement, basis=self.model.basis, rules=self.rules(catalog, most=STRONGEST_RULES))
 
     def explain(self, catalog: Catalog, audio: AudioFeatures | None, rows: Ints) -> Iterator[Explanation]:
         """One for each tag on each album among these rows."""
@@ -101,7 +100,7 @@ class Detector:
         faults, wanted = self.fault_finder.faults(table), np.isin(np.arange(len(table.groups)), table.group_of[rows])
         for number, field in enumerate(table.judged):
             for asked in held_tags(table, number, catalog.albums_of(rows)).batches():
-                scores = Scores(sources, self.models[field], asked, faults)
+                scores = Scores(sources, self.model.by_field[field], asked, faults)
                 for decision in np.unique(asked.decision[asked.tracks @ wanted > 0]).tolist():
                     row = asked.leaders[decision]
                     album, score = int(asked.album[row]), 1 / (1 + float(scores.odds[decision]))
@@ -115,42 +114,9 @@ class Detector:
             return None if about is None else np.array([key in about for _, key in keys], bool)
 
         sources = self.sources_for(catalog, None)
-        between = list(islice(sources.get(AssociationRules).rules(wanted(self.statistics.keys)), most))
+        between = list(islice(sources.get(AssociationRules).rules(wanted(self.model.statistics.keys)), most))
         by_artist = sources.get(OtherAlbums).rules(wanted(sources.table.keys))
         return [*islice(by_artist, most and max(most // 4, most - len(between))), *between][:most]
-
-    def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Plain data: a header for JSON, and arrays."""
-        statistics = {field.name: getattr(self.statistics, field.name) for field in fields(Statistics)}
-        models = {field: model.pack() for field, model in self.models.items()}
-        header = {
-            "keys": statistics.pop("keys"),
-            "names": statistics.pop("names"),
-            "basis": self.basis,
-            "models": {field: plain for field, (plain, _) in models.items()},
-            "audio": {field: [model.sets, model.keys, model.names] for field, model in self.audio_models.items()},
-        }
-        groups = {"statistics": statistics, **{f"source {name}": arrays for name, arrays in self.learned.items()}}
-        groups |= {f"model {field}": arrays for field, (_, arrays) in models.items()}
-        groups |= {f"audio {field}": model.model.arrays() for field, model in self.audio_models.items()}
-        return header, {f"{group}/{name}": array for group, held in groups.items() for name, array in held.items()}
-
-    @classmethod
-    def unpack(cls, artists: Artists, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Detector:
-        groups: dict[str, dict[str, Any]] = {}
-        for key, array in arrays.items():
-            group, _, name = key.rpartition("/")
-            groups.setdefault(group, {})[name] = array
-        audio_models = {
-            field: AudioModel(SoundModel.from_arrays(groups[f"audio {field}"]), sets, list(map(tuple, keys)), names)
-            for field, (sets, keys, names) in header["audio"].items()
-        }
-        statistics = Statistics(keys=list(map(tuple, header["keys"])), names=header["names"], **groups["statistics"])
-        learned = {group.removeprefix("source "): held for group, held in groups.items() if group.startswith("source ")}
-        models = {
-            field: FieldModel.unpack(plain, groups[f"model {field}"]) for field, plain in header["models"].items()
-        }
-        return cls(artists, statistics, learned, models, audio_models, header["basis"])
 
 
 def predict_audio(context: Context, models: Mapping[str, AudioModel], audio: AudioFeatures | None) -> None:

@@ -6,44 +6,34 @@ from errors planted in the library, and count as far as the library shows such e
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask, logistic
 from ..catalog import FOLDS
-from .assignments import Assignments, held_tags
-from .fitting import Examples, Regression, ScoredTags, calibrate
-from .planting import Kind, kinds_of, one_per_album, plant
-from .sources import Sources
-from .sources.base import INTERCEPT, AllEvidence, feature_matrix, shipped_weights
+from .assignments import Assignments
+from .sources.base import AllEvidence, feature_matrix
 
-# A sample of this size fixes the weights well enough.
-MOST_ALBUMS, MOST_ROWS = 8000, 20_000
-PLANTED = {Kind.SWAP: 6000, Kind.STRAY: 1500, Kind.EXTRA: 1500, Kind.CLASH: 1000}
-PLANTED_WEIGHT = 0.5
-"""The planted errors of one kind weigh as much as this share of the albums."""
-PENALTY, KNOT_PENALTY, INTERCEPT_PENALTY = 2.0, 6.0, 0.3
 QUANTILES = (0.01, 0.3, 0.7, 0.99)
 """Of each feature's values other than 0: its least, two knots, and its greatest."""
-ROUNDS = 2
-DISCOUNTED_PREVALENCE = 0.06
-"""Tags are discounted as if each kind were this common, since errors that were fitted as right hide their kind."""
-# The prior probability that a kind is common in a library. Tags are set an album at a time, so most errors are swaps.
-COMMON = dict.fromkeys(Kind, 0.1) | {Kind.SWAP: 0.7}
-# However clean a library is, its next import may be wrong.
-LEAST_PREVALENCE = dict.fromkeys(Kind, 0.001) | {Kind.SWAP: 0.005}
 TRUE_ERROR_SHARE = 0.7
 """The rest of what looks like a planted error is an artist's real excursion."""
 HIGHEST_PLANTED_ODDS = 12.0
 """A model of planted errors is too sure of albums that are unlike any that it has seen."""
-FEW_OUTLIERS = 3
-"""Where more artists than this have outliers, the model has examples enough to judge them."""
-USUAL_DOUBT = 0.012
-"""The mean probability of a real error that the shipped weights give an album whose genres are right."""
+
+STEPS = 25
+CLOSE_ENOUGH = 0.005
+"""Fitting stops when a step would take less than this share off the loss."""
+
+# The grid of each unknown, and the mean and deviation of its prior. An error is either rare or common.
+LOG_PREVALENCES, RARE, COMMON = np.linspace(np.log(2e-4), np.log(0.25), 30), (np.log(0.002), 1.2), (np.log(0.06), 0.6)
+SLOPES, USUAL_SLOPE = np.linspace(0.7, 2.4, 18), (1.1, 0.15)
+SHIFTS, USUAL_SHIFT = np.linspace(-1.5, 1.5, 21), (0.0, 0.4)
+BANDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.78, 0.85, 0.9, 0.94, 0.97)
+"""Quantiles of the planted errors' scores. The real tags are counted between them."""
 
 
 @dataclass(frozen=True)
@@ -98,18 +88,6 @@ class FieldModel:
             terms[name] = np.where(real_odds > odds, real_terms.get(name, 0), terms.get(name, 0))
         return odds + real_odds, terms
 
-    def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Plain data for JSON, and arrays."""
-        return {"names": self.names, "real": self.real, "outlier_trust": self.outlier_trust}, {
-            "weights": self.weights,
-            **vars(self.spline),
-        }
-
-    @classmethod
-    def unpack(cls, plain: Mapping[str, Any], arrays: Mapping[str, Any]) -> FieldModel:
-        spline = Spline(arrays["bounds"], arrays["knot_features"], arrays["knots"])
-        return cls(spline=spline, weights=arrays["weights"], **plain)
-
 
 def source_terms(terms: Floats, names: Sequence[str]) -> dict[str, Floats]:
     """Sums the columns of each source."""
@@ -135,107 +113,114 @@ def logits_by_fold(columns: Floats, weights: Floats, folds: Ints) -> Floats:
     return own
 
 
-class PlantedSample:
-    """The features of a sample of one field's tags, and of wrong ones planted on the same albums."""
+@dataclass(frozen=True)
+class Examples:
+    features: Floats
+    labels: Mask
+    weights: Floats
 
-    def __init__(self, sources: Sources, field: int, names: list[str]) -> None:
-        table, context, rng = sources.table, sources.context, np.random.default_rng(field)
-        self.sources, self.names = sources, names
-        held = held_tags(table, field)
-        held = held.take(np.flatnonzero(~table.is_junk[held.tag]))
-        album_of = held.album
-        albums, rows = np.unique(album_of, return_counts=True)
-        order = rng.permutation(len(albums))[:MOST_ALBUMS]
-        order = order[np.cumsum(rows[order]) - rows[order] < MOST_ROWS]
-        held = held.take(np.flatnonzero(np.isin(album_of, albums[order])))
-        self.album_of = held.album[held.leaders]
-        self.expert: Mask = np.isin(self.album_of, table.catalog.album[table.catalog.expert])
-        self.outliers: dict[str, set[int]] = defaultdict(set)
-        """By source: the artists of the real tags that it calls outliers."""
-        self.real, self.folds = self.features_of(held, self.outliers)
-
-        self.planted: dict[Kind, tuple[Floats, Ints]] = {}
-        # A folder of thousands of tracks may have been imported as one album, and is too costly to plant on.
-        usual = albums[order][rows[order] <= MOST_ROWS / 100]
-        for kind in kinds_of(context, field) if len(usual) else ():
-            decisions = one_per_album(held, np.resize(usual, PLANTED[kind]), rng)
-            if len(wrong := plant(context, held, decisions, kind, rng).wrong):
-                self.planted[kind] = self.features_of(wrong)
-
-    def features_of(self, asked: Assignments, outliers: Mapping[str, set[int]] | None = None) -> tuple[Floats, Ints]:
-        """Also each decision's fold."""
-        batches = [np.zeros((0, len(self.names)), np.float32)]
-        for batch in asked.batches():
-            evidence = self.sources.evidence(batch)
-            batches.append(feature_matrix(batch, evidence, self.names))
-            for name, said in evidence.items():
-                if outliers is not None:
-                    outliers[name].update(batch.table.credits.artist_hash[batch.credit[said.outlier]].tolist())
-        return np.vstack(batches), asked.fold[asked.leaders]
-
-    def outlier_trust(self) -> dict[str, float]:
-        many = {name: len(owners) for name, owners in self.outliers.items() if len(owners) > FEW_OUTLIERS}
-        return {name: (FEW_OUTLIERS / count) ** 2 for name, count in many.items()}
-
-    def albums(self, among: Mask) -> int:
-        return len(np.unique(self.album_of[among]))
+    def take(self, rows: Ints | Mask) -> Examples:
+        return Examples(self.features[rows], self.labels[rows], self.weights[rows])
 
 
-def fit_field(sources: Sources, field: int) -> FieldModel:
-    is_genre = field == sources.table.genre_field
-    prior = shipped_weights()["planted_genres" if is_genre else "planted_tags"]
-    real = shipped_weights()["real_genres"] if is_genre else {}
-    training = PlantedSample(sources, field, list(prior | real))
-    real_odds = np.zeros(len(training.real))
-    if real:
-        real_odds = odds_of(training.real @ np.array([real.get(name, 0) for name in training.names]))
-        # The shipped weights are trusted less where they doubt the user's experts more than right albums usually.
-        doubt = (real_odds / (1 + real_odds))[training.expert].sum()
-        trust = min(1, (1 + USUAL_DOUBT * training.albums(training.expert)) / (1 + doubt)) ** 2
-        real, real_odds = real | {INTERCEPT: real[INTERCEPT] + float(np.log(trust))}, real_odds * trust
-    sample = np.vstack([training.real[::3], *(features for features, _ in training.planted.values())])
-    spline = Spline.fit(sample[:, : len(prior)])
-    weights = fit_planted(training, spline, prior, real_odds)
-    return FieldModel(list(prior), spline, weights.astype(np.float32), real, training.outlier_trust())
+@dataclass(frozen=True)
+class Regression:
+    """Minimises the weighted log loss plus `penalty * (coefficients - prior) ** 2 / 2`.
 
-
-def fit_planted(training: PlantedSample, spline: Spline, shipped: Mapping[str, float], real_odds: Floats) -> Floats:
-    """Folds by kinds by columns.
-
-    The library's own errors are among its examples of right tags, so each round discounts those that were found.
+    scikit-learn's has no prior, and takes 0.7 s to import.
     """
-    knots, intercept = len(spline.knots), list(shipped).index(INTERCEPT)
-    prior = np.append(list(shipped.values()), np.zeros(knots))
-    penalty = np.repeat([PENALTY, KNOT_PENALTY], [len(shipped), knots])
-    penalty[intercept] = INTERCEPT_PENALTY
-    weights = np.tile(prior, (FOLDS, max(len(training.planted), 1), 1))
-    if not training.planted:  # no two tags are unrelated
-        weights[..., intercept] += np.log(LEAST_PREVALENCE[Kind.SWAP])
-        return weights
 
-    real, expert = spline.transform(training.real[:, : len(shipped)]), training.expert
-    planted = {kind: spline.transform(features[:, : len(shipped)]) for kind, (features, _) in training.planted.items()}
-    used = np.any([columns.any(axis=0) for columns in (real, *planted.values())], axis=0)
-    features = {kind: np.vstack([real[:, used], columns[:, used]]) for kind, columns in planted.items()}
-    albums = training.albums(~expert), training.albums(expert)
-    regression = Regression(prior[used], penalty[used], np.log(PLANTED_WEIGHT))
-    fitted, odds = dict.fromkeys(planted, regression.prior), dict.fromkeys(planted, 0 * real_odds)
-    discount = dict(odds)
-    for _ in range(ROUNDS):
-        right = np.where(expert, 1, 1 / (1 + real_odds + sum(discount.values())))
-        for number, (kind, (_, planted_folds)) in enumerate(training.planted.items()):
-            folds, weight = np.append(training.folds, planted_folds), PLANTED_WEIGHT * sum(albums) / PLANTED[kind]
-            wrong = np.arange(len(folds)) >= len(real)
-            examples = Examples(features[kind], wrong, np.append(right, np.full(len(planted_folds), weight)))
-            fitted[kind] = regression.fit(examples, fitted[kind])
-            by_fold = regression.without_each_fold(examples, folds, fitted[kind])
-            scores, everything = logits_by_fold(examples.features, by_fold, folds), real_odds + sum(odds.values())
-            sample = ScoredTags(scores[~wrong], expert, (everything - odds[kind]) / (1 + everything), *albums)
-            found = calibrate(scores[wrong], PLANTED[kind], sample, COMMON[kind])
-            prevalence = max(found.prevalence, LEAST_PREVALENCE[kind])
-            shift = found.shift + np.log(prevalence)
-            odds[kind] = odds_of(found.slope * sample.scores + shift)
-            discount[kind] = odds[kind] * max(1, DISCOUNTED_PREVALENCE / prevalence)
-            weights[:, number, used] = found.slope * by_fold
-            weights[:, number, intercept] += shift
-    return weights
+    prior: Floats
+    penalty: Floats
+    offset: float = 0
+    """Added to every logit, to undo the balance of a sample."""
+
+    def logits(self, examples: Examples, coefficients: Floats) -> Floats:
+        logits: Floats = examples.features @ coefficients.astype(examples.features.dtype) + self.offset
+        return logits
+
+    def loss(self, examples: Examples, coefficients: Floats) -> float:
+        logits = self.logits(examples, coefficients)
+        log_loss = examples.weights @ (np.logaddexp(0, logits) - examples.labels * logits)
+        return float(log_loss + self.penalty @ (coefficients - self.prior) ** 2 / 2)
+
+    def derivatives(self, examples: Examples, coefficients: Floats) -> tuple[Floats, Floats]:
+        """The gradient and the Hessian of the log loss."""
+        chances, kind = logistic(self.logits(examples, coefficients)), examples.features.dtype
+        scaled = examples.features * np.sqrt(examples.weights * chances * (1 - chances)).astype(kind)[:, None]
+        return (examples.weights * (chances - examples.labels)).astype(kind) @ examples.features, scaled.T @ scaled
+
+    def newton_step(self, coefficients: Floats, gradient: Floats, hessian: Floats) -> tuple[Floats, float]:
+        """The step to subtract, and about twice what it takes off the loss."""
+        gradient = gradient + self.penalty * (coefficients - self.prior)
+        step = np.linalg.solve(hessian + np.diag(self.penalty), gradient)
+        return step, float(step @ gradient)
+
+    def fit(self, examples: Examples, start: Floats | None = None) -> Floats:
+        coefficients = self.prior if start is None else start
+        lowest = self.loss(examples, coefficients)
+        for _ in range(STEPS):
+            step, gain = self.newton_step(coefficients, *self.derivatives(examples, coefficients))
+            while (trial := self.loss(examples, coefficients - step)) > lowest and np.abs(step).max() > 1e-4:
+                step /= 2
+            coefficients, lowest = coefficients - step, trial
+            if gain < max(CLOSE_ENOUGH * lowest, 0.01):
+                break
+        return coefficients
+
+    def without_each_fold(self, examples: Examples, folds: Ints, fitted: Floats) -> Floats:
+        """Folds by coefficients: one Newton step from `fitted`, without that fold's examples."""
+        parts = [self.derivatives(examples.take(folds == fold), fitted) for fold in range(FOLDS)]
+        gradient, hessian = (np.sum(terms, axis=0, dtype=float) for terms in zip(*parts, strict=True))
+        return np.array([fitted - self.newton_step(fitted, gradient - g, hessian - h)[0] for g, h in parts])
+
+
+class ScoredTags(NamedTuple):
+    """Every tag of a field on some albums."""
+
+    scores: Floats
+    expert: Mask
+    explained: Floats
+    """The probability that it is an error of another kind."""
+    unmarked_albums: int
+    expert_albums: int
+
+
+class Prevalence(NamedTuple):
+    prevalence: float
+    """The share of albums that have this kind of error."""
+    slope: float
+    shift: float
+
+
+def normal(grid: Floats, mean: float, deviation: float) -> Floats:
+    density: Floats = np.exp(-(((grid - mean) / deviation) ** 2) / 2) / deviation
+    return density
+
+
+def calibrate(planted: Floats, albums_tried: int, real: ScoredTags, common: float) -> Prevalence:
+    """How common a kind of error is in this library, as the posterior mean over a grid.
+
+    The library is a mixture of right tags and wrong ones. Where planted errors score, it shows
+    `planted * (prevalence + exp(-slope * score - shift))` tags, and its expert albums show only the second term.
+
+    `planted` are the scores of the errors that could be planted on `albums_tried` albums. `common` is the prior
+    probability that this kind of error is common.
+    """
+    logs, slope, shift = np.meshgrid(LOG_PREVALENCES, SLOPES, SHIFTS, indexing="ij", sparse=True)
+    prior = (1 - common) * normal(logs, *RARE) + common * normal(logs, *COMMON)
+    posterior, prevalence = np.log(prior * normal(slope, *USUAL_SLOPE) * normal(shift, *USUAL_SHIFT)), np.exp(logs)
+    edges = np.unique(np.quantile(planted, BANDS)) - 1e-4
+    for low, high in zip(edges, [*edges[1:], np.inf], strict=True):
+        if not len(inside := planted[(planted >= low) & (planted < high)].clip(-30, 30)):
+            continue
+        mass, band = len(inside) / albums_tried, (real.scores >= low) & (real.scores < high)
+        right = np.exp(-slope[..., None] * np.quantile(inside, [0.1, 0.3, 0.5, 0.7, 0.9])).mean(axis=-1) / np.exp(shift)
+        explained = real.explained[band & ~real.expert].sum() / max(real.unmarked_albums, 1) / mass
+        for among, albums, rate in (
+            (~real.expert, real.unmarked_albums, prevalence + explained + right),
+            (real.expert, real.expert_albums, right),
+        ):
+            posterior = posterior + np.count_nonzero(band & among) * np.log(rate) - albums * mass * rate
+    weights = np.exp(posterior - posterior.max())
+    return Prevalence(*(float((weights * grid).sum() / weights.sum()) for grid in (prevalence, slope, shift)))

@@ -1,7 +1,5 @@
 """Scores the tags on tracks by the model, fixed rules and faults in the values, and words the evidence."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
@@ -14,14 +12,13 @@ from ..judgement import Statement
 from ..knowledge.artists import ARTICLE
 from ..knowledge.genres import known_genres
 from ..tags import GENRES
-from ..tags.junk import repaired
-from ..tags.typos import Typos, listed_genres
+from ..tags.junk import Typos, listed_genres, repaired
 from ..tags.values import compound_parts
 from ..text import fold
 from .assignments import Assignments
+from .context import Statistics
 from .model import FieldModel, saturated
 from .sources import Sources
-from .statistics import Statistics
 from .table import TagTable
 
 JUNK_ODDS, NON_GENRE_ODDS, TYPO_ODDS = 1e6, 1.0, 0.35

@@ -1,7 +1,5 @@
 """Row-wise operations on CSR matrices that scipy lacks, and running such work on several cores."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor

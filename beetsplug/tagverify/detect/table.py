@@ -4,8 +4,6 @@ A *credit* is one artist's tracks on one album, so a compilation has many. It ca
 A *group* is those tracks of a credit that are tagged and marked alike.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property

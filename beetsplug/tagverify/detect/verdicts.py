@@ -1,7 +1,5 @@
 """From the scores of tags to each track's verdict, and to the list of doubts."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial

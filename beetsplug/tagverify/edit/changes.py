@@ -25,9 +25,9 @@ from ..text import fold
 from . import journal
 from .committing import EDITED, Commit, Outcome, Skip, is_edited, read_entry_rows, sole_writer
 from .files import FileProblem, FileState, TagFile, is_in_files, read_values, same_values
-from .journal import DECLINED, MARKS, Entry, State
+from .journal import DECLINED, MARKS, Entry, State, merges_by_field
 from .moving import affects_paths
-from .rows import Identity, Texts, TrackRow, holds_text, identities, read_rows, values_in
+from .rows import Identity, Texts, TrackRow, current_tags, holds_text, identities, read_rows, values_in
 
 Tags = Mapping[str, Sequence[str]]
 # Tracks in a batch. The first keeps a transaction to a fraction of a second; the second limits what a kill leaves open.
@@ -352,3 +352,37 @@ def _undo_batches(entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:
         batch[entry.item_id] = entry
     if batch:
         yield list(batch.values())
+
+
+class ImportTidier:
+    """The database changes before the files are placed, so that `paths` sees the new tags. The files follow after."""
+
+    def __init__(self, lib: Library, fields: Iterable[str], write: bool, on_skip: Callable[[Skip], None]) -> None:
+        self.lib, self.merges = lib, merges_by_field(lib, filter(holds_text, fields))
+        self.editor = TagEditor(lib, "import", write=False, on_skip=on_skip, move=False)
+        self.writer = TagEditor(lib, "import", write=True, on_skip=on_skip, move=False) if write else None
+        self.unwritten: dict[int, list[str]] = {}
+        """By item, the fields that have changed."""
+
+    def changes(self, ids: Sequence[int]) -> list[Change]:
+        fields = [field for field, merges in self.merges.items() if merges.renames]
+        found = []
+        for id_, old in current_tags(self.lib, ids if fields else [], fields):
+            new = {field: now for field, values in old.items() if (now := self.merges[field].merged(values)) != values}
+            found += [Change(id_, old, new)] if new else []
+        return found
+
+    def store(self, changes: Sequence[Change]) -> None:
+        if changes:
+            self.editor.apply(changes)
+            self.unwritten.update((change.id, list(change.new)) for change in changes)
+
+    def write(self, ids: Sequence[int]) -> bool:
+        """beets itself does not write the files of an import as is. False if there was nothing to write."""
+        fields = {id_: own for id_ in ids if (own := self.unwritten.pop(id_, None))}
+        if not (self.writer and fields):
+            return False
+        tracks = current_tags(self.lib, list(fields), list(self.merges))
+        self.writer.run = self.editor.run
+        self.writer.apply([Change(id_, now, {f: now[f] for f in fields[id_]}, rewrite=True) for id_, now in tracks])
+        return True

@@ -18,7 +18,9 @@ from beets.library import Library
 from ..errors import UserError
 from ..library.fields import MARK_FIELDS
 from ..library.sql import IN_LIST, as_list, atomic, has_table
-from ..tags.values import Values
+from ..tags import GENRES
+from ..tags.values import Merges, Values
+from . import journal
 from .files import FileState
 from .rows import Identity, Texts, identities
 
@@ -294,3 +296,8 @@ def _keys(track: Identity) -> list[Hashable]:
     description = (track.artist, track.album, track.title, track.disc, track.track, round(track.length or 0))
     imported = [(track.added, round(track.length or 0, 1))] if track.added else []
     return [description, track.path, *imported]
+
+
+def merges_by_field(lib: Library, fields: Iterable[str]) -> dict[str, Merges]:
+    merges = journal.read_merges(lib).values()
+    return {f: Merges([(old, new) for field, old, new in merges if field == f], f == GENRES) for f in fields}

@@ -17,7 +17,7 @@ from beets.dbcore.db import Transaction
 from beets.dbcore.sort import NullSort
 from beets.library import Album, Item, Library
 
-from ..library.fields import join_stored, split_stored
+from ..library.fields import full_path, join_stored, split_stored
 from ..library.selection import IdQuery
 from ..library.sql import IN_LIST, PIECE, as_list, atomic, read_in_pieces
 from ..tags.values import Values, keys_of
@@ -44,9 +44,7 @@ class Identity(NamedTuple):
         return " - ".join(str(part) for part in (self.artist, self.album, self.title) if part) or self.path
 
     def file(self, lib: Library) -> Path:
-        """beets stores a path inside the music folder as a relative one."""
-        with lib.music_dir_context():
-            return Path(os.fsdecode(Item._type("path").from_sql(os.fsencode(self.path))))
+        return Path(os.fsdecode(full_path(lib, os.fsencode(self.path))))
 
 
 class TrackRow(NamedTuple):

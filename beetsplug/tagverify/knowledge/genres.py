@@ -1,7 +1,5 @@
 """The known genres: which ones a typed value stands for, their tree, and how near two of them are."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache

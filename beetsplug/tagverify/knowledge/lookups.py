@@ -1,7 +1,5 @@
 """What to ask MusicBrainz about a library, and its answers, which one SQLite file keeps as one more reference."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 import time

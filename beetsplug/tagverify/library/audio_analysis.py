@@ -16,13 +16,13 @@ from beets.util import syspath
 from platformdirs import user_cache_path
 
 from ..arrays import Floats, Ints
-from ..audio import Unusable, network
-from ..audio.cache import NETWORK, SPEECH, Recipe
+from ..audio import NETWORK, SPEECH, Recipe, Unusable, network
 from ..audio.workers import Pool, Request, extract, require_libraries
 from ..config import AudioSettings
 from ..edit.committing import Skip
 from .audio_features import DamagedCache, Link, Store, Track, read_tracks, recipe_of, same_length
 from .cache import configured_path
+from .fields import full_path
 
 DOWNLOAD = "`beet taganalyze --download`"
 SECONDS_BETWEEN_SAVES = 1
@@ -122,7 +122,7 @@ class Analyser:
 
     def link_now(self, track: Track) -> Link:
         """Taken before the file is read, so that a change during the reading shows next time."""
-        status = os.stat(syspath(self.path_of(track)))
+        status = os.stat(syspath(full_path(self.lib, track.path)))
         if not stat.S_ISREG(status.st_mode):
             raise OSError(0, "it is not a regular file")
         return Link(*track, status.st_size, status.st_mtime_ns, None)
@@ -130,7 +130,7 @@ class Analyser:
     def extract(
         self, pending: list[tuple[Track, Link, Link | None]], recipes: Sequence[Recipe], counts: Analysis
     ) -> None:
-        paths = (syspath(self.path_of(track)) for track, *_ in pending)
+        paths = (syspath(full_path(self.lib, track.path)) for track, *_ in pending)
         requests = [Request(path, recipes, self.store.described, self.model) for path in paths]
         links: list[Link] = []
         features: list[tuple[Recipe, str, Floats]] = []
@@ -157,7 +157,4 @@ class Analyser:
 
     def skip(self, track: Track, reason: str, counts: Analysis) -> None:
         counts.skipped += 1
-        self.on_skip(Skip(track.item, os.fsdecode(self.path_of(track)), reason))
-
-    def path_of(self, track: Track) -> bytes:
-        return os.path.normpath(os.path.join(self.lib.directory, track.path))
+        self.on_skip(Skip(track.item, os.fsdecode(full_path(self.lib, track.path)), reason))

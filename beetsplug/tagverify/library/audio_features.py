@@ -4,8 +4,6 @@ Features are filed under a digest of the decoded excerpts, so they outlive any c
 tags. A link says which digest a library item's file had when it was last read.
 """
 
-from __future__ import annotations
-
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,11 +15,11 @@ import numpy as np
 from beets.library import Library
 
 from ..arrays import Floats, Ints
-from ..audio.cache import NETWORK, SPEECH, Recipe
+from ..audio import NETWORK, SPEECH, Recipe
 from ..config import AudioSettings
 from ..errors import UserError
 from .cache import cache_folder
-from .sql import read_in_pieces
+from .sql import IN_LIST, read_in_pieces
 
 # The format's version is in the name, so that two releases of the plugin never misread each other.
 FILE_NAME = "features-2.db"
@@ -35,7 +33,6 @@ CREATE TABLE IF NOT EXISTS features (recipe TEXT, digest TEXT, vector BLOB, UNIQ
 CREATE TABLE IF NOT EXISTS state (only INTEGER PRIMARY KEY, token TEXT);
 COMMIT;
 """
-AMONG = "IN (SELECT value FROM json_each(?))"
 SECONDS_TO_WAIT = 60
 VECTOR = np.dtype("<f4")
 # These say that the file cannot be reached just now. Any other error says that its content is wrong.
@@ -91,13 +88,13 @@ class Store:
         with self.open() as db:
             db.execute("BEGIN")
             items = json.dumps([track.item for track in tracks])
-            by_item = {row[:2]: row for row in db.execute(f"SELECT * FROM links WHERE item {AMONG}", [items])}
+            by_item = {row[:2]: row for row in db.execute(f"SELECT * FROM links WHERE item {IN_LIST}", [items])}
             rows = (by_item.get(t[:2]) or db.execute(by_path, [t.path]).fetchone() for t in tracks)
             return [row and Link._make(row) for row in rows]
 
     def described(self, recipe: Recipe, digests: Sequence[str | None]) -> set[str]:
         """Those of the digests that have features."""
-        query = f"SELECT digest FROM features WHERE recipe = ? AND digest {AMONG}"
+        query = f"SELECT digest FROM features WHERE recipe = ? AND digest {IN_LIST}"
         with self.open() as db:
             return {digest for (digest,) in db.execute(query, [recipe.key, json.dumps(digests)])}
 
@@ -146,23 +143,15 @@ def usable_recipes(audio: AudioSettings) -> list[Recipe]:
     return [recipe_of(audio), SPEECH, *[NETWORK] * (audio.model is not None)]
 
 
-def features_version(lib: Library, audio: AudioSettings) -> str:
-    return cache_token(lib, usable_recipes(audio))
-
-
 def cache_token(lib: Library, recipes: Sequence[Recipe]) -> str:
     """Changes with every write. Empty while none of the recipes has features."""
     store, keys = Store(lib), json.dumps([recipe.key for recipe in recipes])
-    query = f"SELECT token FROM state WHERE EXISTS (SELECT * FROM features WHERE recipe {AMONG})"
+    query = f"SELECT token FROM state WHERE EXISTS (SELECT * FROM features WHERE recipe {IN_LIST})"
     with suppress(DamagedCache):
         if store.exists():
             with store.open() as db:
                 return next((f"{keys}/{token}" for (token,) in db.execute(query, [keys])), "")
     return ""
-
-
-def cached_sets(lib: Library, audio: AudioSettings, ids: Ints) -> tuple[Ints, dict[str, Floats]]:
-    return cached_features(lib, usable_recipes(audio), ids)
 
 
 def cached_features(lib: Library, recipes: Sequence[Recipe], ids: Ints) -> tuple[Ints, dict[str, Floats]]:

@@ -1,23 +1,22 @@
-"""The folder of things that can be rebuilt, and plain-data files in it."""
+"""The folder of things that can be rebuilt, and the dataclasses that are stored in it."""
 
-from __future__ import annotations
-
-import json
 import os
 import tempfile
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
+from zlib import crc32
 
 import numpy as np
 from beets import config
+from beets.library import Library
 from beets.util import normpath, syspath
+from msgspec import DecodeError, msgpack
 
-if TYPE_CHECKING:
-    from beets.library import Library
-
+T = TypeVar("T")
+VERSION = 6
+"""Raise it with any change to what is cached, or to the evidence, the shipped weights or the knowledge."""
 GROWTH_BEFORE_RELEARNING = 1.25
 
 
@@ -45,31 +44,36 @@ def configured_path(name: str) -> Path:
 
 
 def model_file(lib: Library) -> Path:
-    return cache_folder(lib) / "model.npz"
+    return cache_folder(lib) / "model.msgpack"
 
 
-def save_arrays(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
-    """Replaces the file in one step, so a reader or a kill never meets half of it.
+def save_cache(path: Path, state: str, content: object) -> None:
+    """`state` is what the content was made from. A reader or a kill never meets half of the file.
 
     A cache that cannot be written costs only time, and fails no command.
     """
-    text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with suppress(OSError):
+    with suppress(OSError, UnicodeError):
+        data = msgpack.encode(content, enc_hook=from_numpy)
         path.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             draft = Path(scratch, path.name)
-            with draft.open("wb") as file:
-                np.savez(file, header=text, **arrays)
+            draft.write_bytes(msgpack.encode((VERSION, state, crc32(data), data)))
             draft.replace(path)
 
 
-def load_arrays(path: Path, **expected: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
-    """The header and the arrays; None if the file is missing or damaged, or its header is not as expected."""
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            header = json.loads(stored["header"].tobytes())
-            if any(header[key] != value for key, value in expected.items()):
-                return None
-            return header, {name: stored[name] for name in stored.files if name != "header"}
-    except Exception:  # damage surfaces as almost any error of zipfile, zlib, numpy or json
-        return None
+def load_cache(path: Path, state: str, kind: type[T]) -> T | None:
+    """None if the file is missing or damaged, or was saved in another state."""
+    with suppress(OSError, DecodeError, UnicodeError):
+        *header, data = msgpack.decode(path.read_bytes(), type=tuple[int, str, int, memoryview])
+        if header == [VERSION, state, crc32(data)]:
+            return msgpack.decode(data, type=kind, dec_hook=to_numpy)
+    return None
+
+
+def from_numpy(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else (value.dtype.str, value.shape, value.tobytes())
+
+
+def to_numpy(kind: type, stored: Any) -> Any:
+    dtype, shape, data = stored
+    return np.frombuffer(data, dtype).reshape(shape).copy()

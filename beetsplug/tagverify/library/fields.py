@@ -3,14 +3,13 @@
 beets would load every item to match a flexible field, so these queries give SQL.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from beets.dbcore import query, types
-from beets.library import Album, Item
+from beets.library import Album, Item, Library
 
+from ..config import NO, YES
 from .sql import Clause, flexible_value
 
 FLAG = "tagverify"
@@ -40,8 +39,6 @@ CREDIT_SQL = (
 
 JOINER = "; "
 
-YES = ("1", "yes", "y", "true", "t", "on")
-NO = ("0", "no", "n", "false", "f", "off")
 FLAG_WORDS = {
     **{code: code for code in ("pta", "gta", "sta", "zta")},
     **{"problematic": "pta", "gray": "gta", "grey": "gta", "sound": "sta", "zero": "zta"},
@@ -59,6 +56,12 @@ def join_stored(field: str, values: Sequence[str]) -> str:
     """The text that the database holds for these values."""
     kind = Item._fields.get(field)
     return (kind.db_delimiter if isinstance(kind, types.DelimitedString) else JOINER).join(values)
+
+
+def full_path(lib: Library, stored: bytes) -> bytes:
+    """beets stores a path inside the music folder as a relative one."""
+    with lib.music_dir_context():
+        return bytes(Item._type("path").from_sql(stored))
 
 
 def is_yes(value: object) -> bool:

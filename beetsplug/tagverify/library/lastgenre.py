@@ -1,7 +1,5 @@
 """The whitelist and the aliases that the user has set for beets' lastgenre plugin."""
 
-from __future__ import annotations
-
 import re
 from importlib.util import find_spec
 from pathlib import Path

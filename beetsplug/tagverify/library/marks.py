@@ -4,8 +4,6 @@ A stamp is the value of `tagverify_reviewed` (an expert mark beside it lapses wi
 `tagverify_predicted`. It is JSON: `{"v": 1, "tags": {"genres": ["Jazz"]}}`.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+from beets.library import Library
 
 from ..arrays import Ints, Mask
-from ..audio.predictions import AudioFeatures
+from ..audio.model import AudioFeatures
 from ..catalog import Catalog
-from ..detect.detector import Detector
+from ..config import AudioSettings, Settings
+from ..detect.detector import Detector, LibraryModel
 from ..judgement import Explanation, Judgement
-from .audio_features import cached_sets
-from .cache import GROWTH_BEFORE_RELEARNING, load_arrays, model_file, save_arrays
+from .audio_features import cached_features, usable_recipes
+from .cache import GROWTH_BEFORE_RELEARNING, load_cache, model_file, save_cache
 from .fields import FLAG, VERDICT_FIELDS
 from .last_run import files_state, outside_state, recall
 from .neighbourhood import ALBUMS_AT_IMPORT, Neighbourhood
@@ -26,15 +28,10 @@ from .sql import count_items, data_version, read_in_pieces, write_in_pieces
 from .verdict_store import Changes, delete, store_verdicts
 
 if TYPE_CHECKING:
-    from beets.library import Library
-
-    from ..config import Settings
     from ..papers.method import PaperMethod
 
-    Method = Detector | PaperMethod
 
-VERSION = 6
-"""Raise it when the arrays, or the evidence, the shipped weights or the knowledge change."""
+Method: TypeAlias = "Detector | PaperMethod"
 
 
 @dataclass(frozen=True)
@@ -47,38 +44,39 @@ class Stored:
 def audio_of(lib: Library, settings: Settings, catalog: Catalog) -> AudioFeatures | None:
     if settings.method != "weighted":
         return None
-    ids, sets = cached_sets(lib, settings.audio, catalog.ids)
-    return AudioFeatures(catalog.rows_of(ids), sets) if len(ids) else None
+    features = load_features(lib, settings.audio, catalog, catalog.ids)
+    return features if len(features.rows) else None
 
 
-def paper_method() -> type[PaperMethod]:
-    """Imported on demand, since every import and edit pays for what this module loads."""
-    from ..papers.method import PaperMethod
-
-    return PaperMethod
+def load_features(lib: Library, audio: AudioSettings, catalog: Catalog, ids: Ints) -> AudioFeatures:
+    ids, sets = cached_features(lib, usable_recipes(audio), ids)
+    return AudioFeatures(catalog.rows_of(ids), sets)
 
 
 def learn_method(lib: Library, settings: Settings, catalog: Catalog) -> Method:
     if settings.method == "paper":
-        return paper_method().learn(catalog, settings.paper)
+        # Imported on demand, since every import and edit pays for what this module loads.
+        from ..papers.method import PaperMethod
+
+        return PaperMethod.learn(catalog, settings.paper)
     return Detector.fit(catalog, known_artists(lib, settings), audio_of(lib, settings, catalog))
 
 
 def save_model(lib: Library, settings: Settings, stored: Stored) -> None:
-    header, arrays = stored.method.pack()
-    header |= {"version": VERSION, "settings": signature(lib, settings), "tracks": stored.tracks}
-    save_arrays(model_file(lib), header, arrays)
+    model = stored.method.model if isinstance(stored.method, Detector) else stored.method
+    save_cache(model_file(lib), signature(lib, settings), (model, stored.tracks))
 
 
 def load_model(lib: Library, settings: Settings) -> Stored | None:
     """None unless a whole model of this version, learned under these settings, is there."""
-    loaded = load_arrays(model_file(lib), version=VERSION, settings=signature(lib, settings))
-    if loaded is None:
-        return None
-    header, arrays = loaded
+    path, state = model_file(lib), signature(lib, settings)
     if settings.method == "paper":
-        return Stored(paper_method().unpack(header, arrays), header["tracks"])
-    return Stored(Detector.unpack(known_artists(lib, settings), header, arrays), header["tracks"])
+        from ..papers.method import PaperMethod
+
+        paper = load_cache(path, state, tuple[PaperMethod, int])
+        return Stored(*paper) if paper else None
+    found = load_cache(path, state, tuple[LibraryModel, int])
+    return Stored(Detector(found[0], known_artists(lib, settings)), found[1]) if found else None
 
 
 class Checker:

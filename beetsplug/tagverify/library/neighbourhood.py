@@ -1,23 +1,18 @@
 """Finds the items whose verdicts depend on each other: those by the same artists, or on the same albums."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
+from beets.library import Library
 
 from ..arrays import Ints, distinct_rows
 from ..catalog import Catalog, checksums
 from ..knowledge.artists import main_artist, musicbrainz_id, name_key
-from .cache import cache_folder, load_arrays, save_arrays
+from .cache import cache_folder, load_cache, save_cache
 from .fields import CREDIT_SQL
 from .sql import read_ids, read_in_pieces
 
-if TYPE_CHECKING:
-    from beets.library import Library
-
-VERSION, FILE_NAME = 1, "artists.npz"
+FILE_NAME = "artists.msgpack"
 # An album's id, or a singleton's negated.
 ALBUMS = f"SELECT DISTINCT ifnull(nullif(album_id, 0), -id), {CREDIT_SQL.format('items')} FROM items WHERE id"
 ALBUMS_AT_IMPORT = 50
@@ -40,11 +35,7 @@ def save_index(lib: Library, catalog: Catalog) -> None:
         [artist.musicbrainz_id for artist in catalog.artists],
     ]
     pairs = np.hstack([[checksums(keys)[catalog.artist[rows]], albums[rows]] for keys in by_artist])
-    _save(lib, pairs[:, pairs[0] != 0], int(catalog.ids.max(initial=0)))
-
-
-def _save(lib: Library, pairs: Ints, last_id: int) -> None:
-    save_arrays(cache_folder(lib) / FILE_NAME, {"version": VERSION, "last_id": last_id}, {"pairs": pairs})
+    save_cache(cache_folder(lib) / FILE_NAME, "", (pairs[:, pairs[0] != 0], catalog.ids.max(initial=0)))
 
 
 class Neighbourhood:
@@ -55,12 +46,12 @@ class Neighbourhood:
 
     def __init__(self, lib: Library) -> None:
         self.lib, self.is_changed = lib, False
-        header, arrays = load_arrays(cache_folder(lib) / FILE_NAME, version=VERSION) or ({}, {})
-        self.pairs: Ints = arrays.get("pairs", np.zeros((2, 0), np.int64))
+        stored = load_cache(cache_folder(lib) / FILE_NAME, "", tuple[Ints, int])
+        self.pairs = stored[0] if stored else np.zeros((2, 0), np.int64)
         """The checksums of artists' keys, above their albums."""
         with lib.transaction() as tx:
             [(self.last_id,)] = tx.query("SELECT ifnull(max(id), 0) FROM items")
-        self._add(np.arange(header["last_id"] + 1, self.last_id + 1) if header else None)
+        self._add(np.arange(stored[1] + 1, self.last_id + 1) if stored else None)
 
     def around(self, ids: Ints, left: Collection[bytes] = (), most: int | None = None) -> Ints:
         """The items on these items' albums and their artists' albums. `left` adds credits that items had before.
@@ -77,7 +68,7 @@ class Neighbourhood:
 
     def save(self) -> None:
         if self.is_changed:
-            _save(self.lib, self.pairs, self.last_id)
+            save_cache(cache_folder(self.lib) / FILE_NAME, "", (self.pairs, self.last_id))
 
     def _add(self, ids: Ints | None) -> list[tuple[int, bytes]]:
         """Enters these items' albums, or all. Gives each album with each of its credits."""

@@ -1,28 +1,17 @@
-"""The tables of artists that the settings name, and the votes from MusicBrainz.
-
-Each file is parsed once, and cached until it changes.
-"""
-
-from __future__ import annotations
+"""The tables of artists that the settings name, and the votes from MusicBrainz. Each is cached until it changes."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 from zlib import crc32
 
-from ..knowledge.artists import Artists, Reference, shipped_references
-from ..knowledge.lookups import Lookups
-from ..knowledge.references import read_reference
-from .cache import cache_folder, configured_path, load_arrays, save_arrays
-from .lookups import lookups_file
+from beets.library import Library
 
-if TYPE_CHECKING:
-    from beets.library import Library
-
-    from ..config import Settings
-
-VERSION = 2
+from ..config import Settings
+from ..knowledge.artists import Artists, Reference, read_reference, shipped_references
+from ..knowledge.lookups import RUN, Lookups
+from .cache import GROWTH_BEFORE_RELEARNING, cache_folder, configured_path, load_cache, save_cache
+from .sql import count_items
 
 
 def known_artists(lib: Library, settings: Settings) -> Artists:
@@ -46,13 +35,22 @@ def file_state(path: Path) -> str:
 
 
 def load_reference(lib: Library, path: Path, read: Callable[[Path], Reference]) -> Reference:
-    cached, state = cache_folder(lib) / f"reference-{crc32(bytes(path)):08x}.npz", file_state(path)
-    if loaded := load_arrays(cached, version=VERSION, state=state):
-        return Reference(*loaded[0]["reference"])
-    reference = read(path)
-    save_arrays(cached, {"version": VERSION, "state": state, "reference": reference}, {})
+    cached, state = cache_folder(lib) / f"reference-{crc32(bytes(path)):08x}.msgpack", file_state(path)
+    if not (reference := load_cache(cached, state, Reference)):
+        save_cache(cached, state, reference := read(path))
     return reference
 
 
 def read_file(path: Path) -> Reference:
     return Reference(path.name, read_reference(path))
+
+
+def lookups_file(lib: Library) -> Path:
+    # The format's version is in the name, so that two releases of the plugin never misread each other.
+    return cache_folder(lib) / "lookups-1.db"
+
+
+def lookup_is_due(lib: Library) -> bool:
+    """The whole library has never been looked up, or has grown much since."""
+    looked_up = Lookups(lookups_file(lib), RUN).answers[RUN].get("tracks", 0)
+    return bool(count_items(lib) > GROWTH_BEFORE_RELEARNING * looked_up)

@@ -13,11 +13,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from beets.dbcore.db import Transaction
+from beets.library import Library
 
 if TYPE_CHECKING:
-    from beets.dbcore.db import Transaction
-    from beets.library import Library
-
     from ..arrays import Ints
 
 Clause = tuple[str, list[Any]]

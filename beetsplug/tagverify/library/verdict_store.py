@@ -1,28 +1,22 @@
 """Writes verdicts and expert marks to the items' flexible fields, by SQL and without events: no tag changes."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 import numpy as np
+from beets.dbcore.db import Transaction
+from beets.library import Library
 
 from ..arrays import Ints, find
 from ..catalog import Catalog
+from ..config import Settings
 from ..judgement import Flag, Judgement
 from ..text import printable
 from .fields import EXPERT, FLAG, KEPT, PAPER_SCORE, REVIEWED, SCORE, VERDICT_FIELDS, WHY
 from .reading import Snapshot, read_catalog, read_snapshot
 from .sql import IN_LIST, as_list, atomic, data_version, numbers, read_ids, write_in_pieces, write_slices
 from .watching import unwatched
-
-if TYPE_CHECKING:
-    from beets.dbcore.db import Transaction
-    from beets.library import Library
-
-    from ..config import Settings
 
 BULK = 200
 """From so many tracks on, removing the triggers saves more time than it takes."""

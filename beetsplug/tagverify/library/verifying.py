@@ -1,23 +1,17 @@
 """Judges the whole library, and stores the verdicts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+from beets.library import Library
 
+from ..catalog import Catalog
+from ..config import Settings
 from ..judgement import Judgement
 from .last_run import files_state, outside_state, recall, remember
 from .selection import expert_query_ids
 from .sql import data_version
-
-if TYPE_CHECKING:
-    from beets.library import Library
-
-    from ..catalog import Catalog
-    from ..config import Settings
 
 Step = Callable[[str], object]
 

@@ -4,20 +4,14 @@ Public events cannot do this: `database_change` comes after the commit, and name
 the former artist. So SQLite triggers do. They are temporary, and leave nothing in the database.
 """
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
-from beets.library import Item
+from beets.dbcore.db import Transaction
+from beets.library import Item, Library
 
 from .fields import CONTEXT_FIELDS, CREDIT_SQL, EXPERT, KEPT, PLACING_FIELDS, VERDICT_FIELDS
-
-if TYPE_CHECKING:
-    from beets.dbcore.db import Transaction
-    from beets.library import Library
 
 
 class Watcher:

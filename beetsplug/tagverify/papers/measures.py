@@ -3,8 +3,6 @@
 scikit-learn takes a second to load, so it is imported where it is used.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from statistics import fmean, stdev
@@ -84,7 +82,7 @@ class Trial(NamedTuple):
 
     def run(self) -> dict[str, float]:
         """Learns from the other tracks, and takes the measures on those held out."""
-        from .multilabel import make_classifier
+        from .classifiers import make_classifier
 
         rest = ~self.held_out
         model = make_classifier(self.classifier, self.seed)

@@ -6,10 +6,10 @@ B it lacks, unless it satisfies another rule with the same A.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -230,11 +230,3 @@ class PaperMethod:
         given, implied = (tuple(labelled(self.keys[token], self.names[token]) for token in side) for side in rule[:2])
         agreeing, holding = self.counts(rule)
         return Rule(given, implied, rule.support, rule.confidence, rule.lift, holding, agreeing)
-
-    def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {"keys": self.keys, "names": self.names, "experts": self.experts, "gray": self.gray}, vars(self.mined)
-
-    @classmethod
-    def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> PaperMethod:
-        keys = list(map(tuple, header["keys"]))
-        return cls(Rules(**arrays), keys, header["names"], header["experts"], tuple(header["gray"]))

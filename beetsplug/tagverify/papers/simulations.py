@@ -1,7 +1,5 @@
 """The 2013 paper's three simulations: their transactions, and the four rates by support and confidence."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple

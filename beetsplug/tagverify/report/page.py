@@ -1,7 +1,5 @@
 """The report: one HTML page that needs no other file and no network."""
 
-from __future__ import annotations
-
 import math
 from base64 import b64encode
 from collections import Counter
@@ -17,7 +15,7 @@ from markupsafe import Markup
 from ..arrays import Floats
 from ..judgement import Doubt, Flag, Judgement
 from ..review.finder import Finder
-from ..review.questions import Question, grouped, questions_of
+from ..review.questions import grouped, ids_of, questions_of
 from ..text import PLAIN_LETTERS, album_query, listed, plural, printable
 
 SIGNATURE = "beets-tagverify"
@@ -73,7 +71,7 @@ def render_page(judgement: Judgement, finder: Finder, run: Run) -> str:
         listing=_album_list(judgement, run),
         trees=finder.trees(names, doubts),
         questions=questions_of(names),
-        tracks_of=lambda findings: len(Question("", findings).ids),
+        ids_of=ids_of,
         gaps=gaps,
         query_of=lambda gap: album_query(album_ids[finder.albums.tracks[gap.album][0]], gap.ids),
         histogram=_histogram(judgement),

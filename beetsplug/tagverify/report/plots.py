@@ -1,7 +1,5 @@
 """The plots of `beet tageval`: planted errors and tagging, a simulation's rates, and classifiers side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from matplotlib import colormaps
@@ -9,10 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import PercentFormatter
 
-from ..audio.cache import Recipe
-from ..evaluation.planted import Detection
-from ..evaluation.tagging import TaggingAccuracy
-from ..papers.classifiers import NAMES
+from ..audio import Recipe
+from ..config import CLASSIFIERS
+from ..evaluation import Detection, TaggingAccuracy
 from ..papers.measures import MEASURES, RankedClassifier
 from ..papers.simulations import RATES, Grid, Series
 from ..text import printable
@@ -130,7 +127,7 @@ def draw_recipes(band: SubFigure, by_recipe: Mapping[Recipe, Sequence[RankedClas
     classifiers, feature_sets, sizes = (list(dict.fromkeys(part)) for part in zip(*precision, strict=True))
     panels = band.subplots(1, len(feature_sets), sharey=True, squeeze=False)[0]
     for panel, features in zip(panels, feature_sets, strict=True):
-        for place, name in enumerate(NAMES):
+        for place, name in enumerate(CLASSIFIERS):
             if name in classifiers:
                 panel.plot(
                     list(map(str, sizes)),

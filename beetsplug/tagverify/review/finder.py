@@ -17,24 +17,22 @@ from ..catalog import Catalog
 from ..config import Settings
 from ..detect.candidates import CHOICES
 from ..edit.changes import declined_offers
-from ..edit.remembered import merges_by_field
+from ..edit.journal import merges_by_field
 from ..edit.rows import holds_text
 from ..judgement import Doubt, Flag
 from ..knowledge.genres import known_genres
 from ..library.lastgenre import genre_rules
-from ..library.models import audio_of, current_method
+from ..library.models import Method, audio_of, current_method
 from ..library.reading import read_catalog
 from ..library.verifying import verify
-from ..tags import GENRES, MOOD, spellings, tidying
+from ..tags import FILLABLE, GENRES, MOOD, spellings, tidying
 from ..tags.junk import junk_reason
-from ..tags.tidying import GenreRules, Tidying
+from ..tags.tidying import GenreRules, Node, Tidying, tree_of
 from ..tags.values import Merger, Values, distinct, keys_of, split_value
-from ..tags.vocabulary import Node, tree_of
 from ..text import fold, listed
 from .questions import Finding, Step, grouped, ids_of
 
 if TYPE_CHECKING:
-    from ..library.models import Method
     from ..suggest.suggester import Suggester, Suggestion
 
 TITLES = {
@@ -274,9 +272,9 @@ class Finder:
         self.worker.shutdown()
 
     def _propose(self, catalog: Catalog, doubted: Mask, every_album: bool) -> list[Finding]:
-        from ..suggest.suggester import Suggester, fillable_fields, training_tracks
+        from ..suggest.suggester import Suggester, training_tracks
 
-        empty = {f: self._empty(catalog, f, self.scope) for f in fillable_fields(self.settings) if f in self.fields}
+        empty = {f: self._empty(catalog, f, self.scope) for f in self.fields if f in FILLABLE}
         # Junk that the review removes leaves gaps in the genres too.
         training = {
             field: training_tracks(catalog, field, doubted)

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Ragged
-from ..detect.context import NEAR
+from ..detect.nearness import NEAR
 from ..knowledge.genres import known_genres
 from ..library.references import known_artists
 from ..tags import GENRES
 from ..tags.junk import junk_reason
 from ..tags.spellings import Group
+from ..tags.tidying import meaning
 from ..tags.values import Values, distinct
-from ..tags.vocabulary import meaning
 from .finder import Finder
 from .questions import Finding, Step, grouped
 

@@ -1,33 +1,26 @@
 """`audio.auto`: analyses imported tracks, and fills their empty genres and moods."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from beets import ui
+from beets.library import Item, Library
 
 from ..arrays import Ints, Mask
 from ..audio.workers import MissingExtra
+from ..catalog import Catalog
+from ..config import Settings
 from ..edit.changes import PredictedChanges, TagEditor
 from ..edit.committing import Skip
 from ..library.audio_analysis import Analyser, Progress, Setup
 from ..library.cache import GROWTH_BEFORE_RELEARNING
-from ..library.models import audio_of, learn_method
+from ..library.models import Method, audio_of, learn_method
 from ..library.neighbourhood import ALBUMS_AT_IMPORT, Neighbourhood
 from ..library.reading import read_catalog
 from .suggester import Suggester, examples_to_analyse, fillable_fields, gaps, training_tracks
-
-if TYPE_CHECKING:
-    from beets.library import Item, Library
-
-    from ..catalog import Catalog
-    from ..config import Settings
-    from ..library.models import Method
 
 
 class AutoTagger:

@@ -14,14 +14,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints, Mask, any_of, batches, logistic, totals
-from ..audio.kernel import SURE, artist_votes, sample
+from ..audio.kernel import MOST_TAGS, SURE, artist_votes, sample
 from ..detect.assignments import Assignments, gaps
 from ..detect.candidates import Candidates
-from ..detect.fitting import Examples, Regression
+from ..detect.model import Examples, Regression
 from ..detect.sources import Sources
 from ..detect.sources.sound import Sound
 from ..detect.sparse import lookup
-from ..papers.classifiers.base import MOST_TAGS
 
 OPTIONAL = ("experts", "known", "sound", "artist", "album")
 """The sources that have nothing to say of some tracks."""

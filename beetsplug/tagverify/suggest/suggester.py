@@ -1,41 +1,32 @@
 """Proposes tags for the tracks that lack a field, and chooses the tracks and tags to learn that from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+from beets.library import Library
+from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints, Mask, batches
-from ..audio.cache import NETWORK
+from ..audio import NETWORK
 from ..audio.kernel import UNSEEN, artist_votes, sample
-from ..audio.model import MOST_EXAMPLES, learnable_tags
-from ..audio.predictions import AudioFeatures, AudioModel, AudioPredictions
+from ..audio.model import MOST_EXAMPLES, AudioModel, AudioPredictions, learnable_tags
 from ..catalog import Catalog
+from ..config import AudioSettings, Settings
 from ..detect.context import Context
 from ..detect.scoring import FaultFinder
 from ..detect.sources import Sources
 from ..detect.table import TagTable
-from ..edit.remembered import merges_by_field
-from ..library.audio_features import cache_token, cached_ids, cached_sets, features_version, usable_recipes
-from ..library.reading import read_catalog
+from ..edit.journal import merges_by_field
+from ..library.audio_features import cache_token, cached_ids, usable_recipes
+from ..library.models import load_features
 from ..library.references import known_artists
-from ..tags import GENRES, MOOD
-from ..tags.encoding import FieldTags, encode
+from ..tags import FILLABLE, GENRES
+from ..tags.encoding import FieldTags, Token, encode
 from ..tags.junk import junk_reason
 from ..tags.values import Merges
 from .predictor import Predictions, TagPredictor
-
-if TYPE_CHECKING:
-    from beets.library import Library
-    from scipy.sparse import csr_array
-
-    from ..config import AudioSettings, Settings
-    from ..evaluation.tagging import TaggingAccuracy
-    from ..tags.encoding import Token
 
 # Only the experts are learned from once they are this many artists, and their tags cover this share of the tracks.
 ENOUGH_EXPERT_ARTISTS = 30
@@ -84,37 +75,16 @@ def training_tracks(catalog: Catalog, field: str, doubted: Mask | None = None) -
     return TrainingTracks(experts if alone else everyone, tags, labels, alone)
 
 
-def load_features(lib: Library, audio: AudioSettings, catalog: Catalog, rows: Ints) -> AudioFeatures:
-    ids, sets = cached_sets(lib, audio, catalog.ids[rows])
-    return AudioFeatures(catalog.rows_of(ids), sets)
-
-
 def fit_audio(
     lib: Library, audio: AudioSettings, catalog: Catalog, field: str, training: TrainingTracks
 ) -> AudioPredictions:
     """The predictions for a sample of the training tracks, each with its artist held out, and the model if any."""
-    cached = catalog.rows_of(cached_ids(lib, usable_recipes(audio), catalog.ids[training.rows]))
-    features = load_features(lib, audio, catalog, cached[sample(artist_votes(catalog.artist[cached]), MOST_EXAMPLES)])
+    ids = cached_ids(lib, usable_recipes(audio), catalog.ids[training.rows])
+    votes = artist_votes(catalog.artist[catalog.rows_of(ids)])
+    features = load_features(lib, audio, catalog, ids[sample(votes, MOST_EXAMPLES)])
     tags = [((field, key), name) for key, name in zip(training.tags.keys, training.names, strict=True)]
     model = AudioModel.fit(catalog, features, training.trusted[features.rows], tags, True, audio.classifier)
     return AudioPredictions.of(field, model, catalog, features, catalog.folds, pooled=True)
-
-
-def tagging_accuracy(lib: Library, settings: Settings) -> list[TaggingAccuracy]:
-    """Of the learned model, for each field that can be learned from the cached features. Analyses nothing."""
-    from ..evaluation.tagging import measure_tagging
-
-    if not features_version(lib, settings.audio):
-        return []
-    catalog, results = read_catalog(lib, settings), []
-    for field in settings.fields:
-        training = training_tracks(catalog, field)
-        found = fit_audio(lib, settings.audio, catalog, field, training)
-        if found.model:
-            model, labels, artists = found.model.model, training.trusted[found.rows], catalog.artist[found.rows]
-            chances = np.where(found.learned.any(axis=1, keepdims=True), found.learned, model.rates)
-            results.append(measure_tagging(field, training.names, labels, artists, model, chances))
-    return results
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,7 +104,7 @@ class Suggestion:
 
 
 def fillable_fields(settings: Settings) -> list[str]:
-    return [field for field in settings.fields if field in (GENRES, MOOD)]
+    return [field for field in settings.fields if field in FILLABLE]
 
 
 def gaps(catalog: Catalog, fields: Sequence[str], ids: Ints) -> dict[str, Ints]:
@@ -219,7 +189,7 @@ class Suggester:
         known = np.array([artist.key in self.example_artists[field] for artist in catalog.artists])
         folds, model, parts = np.where(known[catalog.artist], catalog.folds, UNSEEN), self.audio_models.get(field), []
         for artists in batches(np.unique(catalog.artist[rows]), ARTISTS_AT_ONCE):
-            features = load_features(self.lib, self.audio, catalog, np.flatnonzero(np.isin(catalog.artist, artists)))
+            features = load_features(self.lib, self.audio, catalog, catalog.ids[np.isin(catalog.artist, artists)])
             parts.append(AudioPredictions.of(field, model, catalog, features, folds, pooled=True))
         return AudioPredictions.join(parts)
 

@@ -2,3 +2,5 @@
 
 GENRES = "genres"
 MOOD = "mood"
+FILLABLE = (GENRES, MOOD)
+"""The fields whose gaps the plugin can fill."""

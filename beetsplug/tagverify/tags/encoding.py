@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +13,6 @@ from ..catalog import Catalog, Column
 from ..text import fold
 from . import GENRES
 from .values import split_value
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 DECADE = "release decade"
 Token = tuple[str, str]
@@ -116,9 +112,6 @@ class Tokens:
     def tracks(self) -> Ragged:
         """The tokens of each track: the paper's transactions."""
         return self.held([tags.codes for tags in self.tags.values()])
-
-    def matrix(self) -> csr_array:
-        return self.tracks.matrix(len(self))
 
 
 def decades(years: Ints) -> Column:

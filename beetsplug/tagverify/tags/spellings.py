@@ -1,7 +1,5 @@
 """Finds a field's variant spellings, codes, repeats, and wrongly joined or cut values."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence

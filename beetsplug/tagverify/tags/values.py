@@ -1,7 +1,5 @@
 """Stored values: the tags in one, edits to a track's list of them, and the user's merges."""
 
-from __future__ import annotations
-
 import html
 import re
 import unicodedata

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.papers.multilabel import LEARNING_RATE, WEIGHT_DECAY, Network, best_thresholds
+from beetsplug.tagverify.papers.classifiers import LEARNING_RATE, WEIGHT_DECAY, Network, best_thresholds
 
 
 def test_a_step_follows_the_gradient_of_the_published_error():

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from beetsplug.tagverify.papers.multilabel import make_classifier
+from beetsplug.tagverify.papers.classifiers import make_classifier
 from tests.papers.classifiers.tables import neighbour_counts, tagged
 
 FEATURES, LABELS, NEW, _ = tagged(tracks=120, noise=1)

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from beetsplug.tagverify.audio.kernel import MOST_TAGS, MOST_TRACKS
+from beetsplug.tagverify.config import CLASSIFIERS
 from beetsplug.tagverify.errors import UserError
-from beetsplug.tagverify.papers.classifiers import NAMES
-from beetsplug.tagverify.papers.classifiers.base import MOST_TAGS, MOST_TRACKS
-from beetsplug.tagverify.papers.multilabel import make_classifier
+from beetsplug.tagverify.papers.classifiers import make_classifier
 from tests.papers.classifiers.tables import tagged
 
-each_classifier = pytest.mark.parametrize("name", [name for name in NAMES if name != "auto"])
+each_classifier = pytest.mark.parametrize("name", [name for name in CLASSIFIERS if name != "auto"])
 
 
 @each_classifier

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.papers.multilabel import (
+from beetsplug.tagverify.papers.classifiers import (
     assign_evenly,
     balanced_k_means,
     draw_labelsets,

@@ -1,7 +1,5 @@
 """The sources of evidence. Checking a tag, replacing it and filling an empty field all ask these."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TypeVar, cast
 

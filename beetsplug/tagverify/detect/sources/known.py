@@ -1,7 +1,5 @@
 """The sources that go by what artists are known for: the shipped tables, the user's references and MusicBrainz."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,7 +10,8 @@ from ...knowledge.artists import MUSICBRAINZ, KnownArtist
 from ...knowledge.genres import known_genres
 from ...text import listed, plural
 from ..assignments import Assignments, held_tags
-from ..context import NEAR, Context, Nearness
+from ..context import Context
+from ..nearness import NEAR, Nearness
 from ..sparse import entry_rows, lookup, masked, one_per_row, scale_rows, top_per_row
 from .base import AllEvidence, Evidence, Source, supported
 from .own_tracks import AlbumTitle

@@ -1,7 +1,5 @@
 """The sources that look only at the tracks in question: their other genres, their album's title, and a baseline."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np
@@ -10,7 +8,7 @@ from ...arrays import any_of, logit, totals
 from ...knowledge.genres import known_genres
 from ...text import fold, listed, words
 from ..assignments import Assignments
-from ..context import NEAR, PLAIN, Nearness
+from ..nearness import NEAR, PLAIN, Nearness
 from ..sparse import columns_of, entry_rows, masked, row_sums
 from .base import AllEvidence, Evidence, Source, supported
 

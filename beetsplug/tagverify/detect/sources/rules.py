@@ -1,7 +1,5 @@
 """Association rules between the tags of a track, such as Metal → Angry. Expert albums count most."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,9 +10,8 @@ from ...judgement import Rule, Statement
 from ...tags import GENRES, MOOD
 from ...tags.encoding import DECADE, Token, labelled
 from ..assignments import Assignments
-from ..context import Context
+from ..context import Context, products_by_fold, without_each_fold
 from ..sparse import binary, entry_rows, masked, one_per_row, row_maxima, row_sums, scale_rows, split_by_fold
-from ..statistics import products_by_fold, without_each_fold
 from .base import AllEvidence, Evidence, Source
 from .votes import some_of
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from ...arrays import Floats, Ints, Mask, logit
 from ...audio.cold_start import Translation, starter_tags
-from ...audio.predictions import AudioPredictions
+from ...audio.model import AudioPredictions
 from ...tags import GENRES
 from ..assignments import Assignments, held_tags
 from ..context import Context

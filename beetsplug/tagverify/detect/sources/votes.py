@@ -1,7 +1,5 @@
 """The sources that count votes: the artist's expert albums, the artist's other albums, and the album's other tracks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -11,9 +9,9 @@ from ...arrays import Floats, Ints, Mask, totals
 from ...judgement import Rule
 from ...tags.encoding import labelled
 from ..assignments import Assignments
-from ..context import PLAIN, SLIGHT_SHARE, Context, Nearness
+from ..context import FEWEST_ALBUMS, MOST_ARTIST_TAGS, ArtistCounts, Context, Voters
+from ..nearness import PLAIN, SLIGHT_SHARE, Nearness
 from ..sparse import entry_rows, lookup, masked, row_maxima, row_sums, sum_rows, top_per_row, with_data
-from ..statistics import FEWEST_ALBUMS, MOST_ARTIST_TAGS, ArtistCounts, Voters
 from .base import AllEvidence, Evidence, Source, supported
 
 UNANIMOUS = 3

@@ -1,6 +1,4 @@
-"""Plants errors in a copy of the tags, learns from that copy, and counts how many each method finds."""
-
-from __future__ import annotations
+"""What `beet tageval` measures: how many planted errors are found, and how well the sound predicts each tag."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -8,21 +6,27 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from beets.library import Library
+from scipy.sparse import csr_array
 
-from ..arrays import Floats, Ints, Mask, Ragged, totals
-from ..audio.predictions import AudioFeatures
-from ..catalog import Catalog, Column
-from ..config import PaperSettings
-from ..detect.assignments import held_tags
-from ..detect.context import Context
-from ..detect.detector import Detector
-from ..detect.planting import Kind, kinds_of, one_per_album, plant
-from ..detect.sparse import entry_rows
-from ..detect.table import TagTable
-from ..errors import UserError
-from ..judgement import Flag, Judgement
-from ..knowledge.artists import Artists
-from ..papers.method import PaperMethod
+from .arrays import Floats, Ints, Mask, Ragged, totals
+from .audio.kernel import SURE
+from .audio.model import AudioFeatures, SoundModel
+from .catalog import Catalog, Column
+from .config import PaperSettings, Settings
+from .detect.assignments import held_tags
+from .detect.context import Context
+from .detect.detector import Detector
+from .detect.sparse import entry_rows
+from .detect.table import TagTable
+from .detect.training import Kind, kinds_of, one_per_album, plant
+from .errors import UserError
+from .judgement import Flag, Judgement
+from .knowledge.artists import Artists
+from .library.audio_features import cache_token, usable_recipes
+from .library.reading import read_catalog
+from .papers.method import PaperMethod
+from .suggest.suggester import fit_audio, training_tracks
 
 RATE = 0.08
 FEWEST_ALBUMS = 30
@@ -172,3 +176,80 @@ def measure_detection(
         except UserError as error:
             by_paper.refusal = str(error)
     return [weighted, replace(by_paper, refusal="") if by_paper.runs else by_paper]
+
+
+@dataclass(frozen=True)
+class TagAccuracy:
+    tag: str
+    tracks: int
+    auc: float
+    """The chance that a track with the tag is ranked above one without. Guessing gives 0.5."""
+    average_precision: float
+    precision: float | None
+    """The share of its proposals that were right. None if it was never proposed."""
+    recall: float
+    """The share of its tracks for which it was proposed."""
+
+
+@dataclass(frozen=True)
+class TaggingAccuracy:
+    field: str
+    tracks: int
+    artists: int
+    auc: float
+    """The mean over the tags."""
+    answered: float
+    """The share of the tracks that got a proposal. The others got "not sure"."""
+    precision: float | None
+    """The share of all proposals that were right. None if there were none."""
+    tags: Sequence[TagAccuracy]
+    """The commonest first."""
+
+
+def measure_tagging(
+    field: str, names: Sequence[str], labels: csr_array, artists: Ints, model: SoundModel, chances: Floats
+) -> TaggingAccuracy:
+    """`chances` are the model's probabilities for the rows of `labels`, each with its fold held out."""
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    truth = labels[:, model.tags].toarray() > 0
+    proposed = (chances >= SURE) & (chances > model.rates)
+    tags = [
+        TagAccuracy(
+            names[tag],
+            int(held.sum()),
+            float(roc_auc_score(held, scores)),
+            float(average_precision_score(held, scores)),
+            share_right(held, chosen),
+            float(chosen[held].mean()),
+        )
+        for tag, held, scores, chosen in zip(model.tags, truth.T, chances.T, proposed.T, strict=True)
+    ]
+    return TaggingAccuracy(
+        field,
+        len(truth),
+        len(np.unique(artists)),
+        float(np.mean([tag.auc for tag in tags])),
+        float(proposed.any(axis=1).mean()),
+        share_right(truth, proposed),
+        sorted(tags, key=lambda tag: (-tag.tracks, tag.tag)),
+    )
+
+
+def share_right(truth: Mask, proposed: Mask) -> float | None:
+    return float(truth[proposed].mean()) if proposed.any() else None
+
+
+def tagging_accuracy(lib: Library, settings: Settings) -> list[TaggingAccuracy]:
+    """Of the learned model, for each field that can be learned from the cached features. Analyses nothing."""
+    if not cache_token(lib, usable_recipes(settings.audio)):
+        return []
+    catalog, results = read_catalog(lib, settings), []
+    for name in settings.fields:
+        training = training_tracks(catalog, name)
+        found = fit_audio(lib, settings.audio, catalog, name, training)
+        if found.model:
+            model, labels, artists = found.model.model, training.trusted[found.rows], catalog.artist[found.rows]
+            chances = np.where(found.learned.any(axis=1, keepdims=True), found.learned, model.rates)
+            results.append(measure_tagging(name, training.names, labels, artists, model, chances))
+    return results

@@ -19,9 +19,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from ..arrays import Floats, Ints, Mask, batches
-from ..audio.kernel import UNSEEN, Calibration, Ridge, Space, artist_votes, sample
+from ..audio.kernel import MOST_TAGS, MOST_TRACKS, UNSEEN, Calibration, Ridge, Space, artist_votes, sample
 from ..errors import UserError
-from .classifiers.base import MOST_TAGS, MOST_TRACKS
 from .learners import ABSENT, SvmLearners, TreeLearners
 
 TRACKS_AT_ONCE = 1000

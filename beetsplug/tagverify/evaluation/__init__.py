@@ -1,1 +1,0 @@
-"""How far the verdicts and the suggestions can be trusted."""
