@@ -109,8 +109,8 @@ class RealErrors(NamedTuple):
         wrongness /= labelled.clip(1e-9)
         # A label is about a track's genres together, so it does not tell which of several is wrong.
         sole = held.means(evidence["baseline"].features["other_tags"]) == 0
-        used = (labelled >= 0.5) & (sole | (wrongness == 0)) & ~table.is_junk[held.tag[held.leaders]]
-        albums = held.album[held.leaders]
+        used = (labelled >= 0.5) & (sole | (wrongness == 0)) & ~table.is_junk[held.tag[held.first_rows]]
+        albums = held.album[held.first_rows]
         weights = np.where(wrongness > 0, 1 / np.bincount(albums, used & (wrongness > 0))[albums].clip(1), 1)
         return cls(*(column[used] for column in (feature_matrix(held, evidence, names), planted, wrongness, weights)))
 

@@ -92,7 +92,7 @@ class Tree:
         self.names: dict[str, str] = {}
         self.parent: dict[str, str] = {}
         """A root has one of `KINDS`."""
-        self.kin: dict[str, list[str]] = defaultdict(list)
+        self.also_in: dict[str, list[str]] = defaultdict(list)
         """Other genres that it is a kind or a blend of."""
         entries = list(read_entries(TOOLS / "genres.txt"))
         for entry in (*entries, *read_entries(TOOLS / "genre_translations.txt")):
@@ -107,9 +107,9 @@ class Tree:
         ]
         for name in published:
             self.names.setdefault(fold(name), self.names.get(fold(name).removesuffix("music"), capitalised(name)))
-        for [parent], (name, *_), kin in entries:
+        for [parent], (name, *_), also_in in entries:
             self.parent[name] = parent if parent in KINDS else self.names[fold(parent)]
-            self.kin[name] = [self.names[fold(other)] for other in kin]
+            self.also_in[name] = [self.names[fold(other)] for other in also_in]
 
         self.add_edges((a, b) for a, b, kind in read_facts("musicbrainz_edges") if kind != "influence")
         self.add_edges(self.edges_in_names())
@@ -130,7 +130,9 @@ class Tree:
         while ready := [child for child in parents if child not in self.parent and self.parent.keys() & parents[child]]:
             for child in ready:
                 placed = (parent for parent in parents[child] if parent in self.parent)
-                self.parent[child], *self.kin[child] = sorted(placed, key=lambda p: not fold(child).endswith(fold(p)))
+                self.parent[child], *self.also_in[child] = sorted(
+                    placed, key=lambda p: not fold(child).endswith(fold(p))
+                )
 
     def edges_in_names(self) -> list[tuple[str, str]]:
         """Atmospheric Sludge Metal is a kind of Sludge Metal, and Punk Jazz of both Jazz and Punk."""
@@ -138,7 +140,7 @@ class Tree:
         return [(parent, name) for name in dict.fromkeys(self.names.values()) for parent in genres.resolve(name)]
 
     def add_kin_in_names(self) -> None:
-        """Latin Rock is kin to Latin, and Dream Pop to Pop, wherever they stand in the tree."""
+        """Latin Rock is also in Latin, and Dream Pop in Pop, wherever they stand in the tree."""
         broad = {name for name, parent in self.parent.items() if parent == "style"} | BROAD_SUBGENRES
         genres = self.genres()
         for name in self.parent:
@@ -149,7 +151,7 @@ class Tree:
                 for text, genre in genres.names_within(part)
                 if text != "classic"
             }
-            self.kin[name] += sorted(named & broad - {*self.lineage(name), *self.kin[name]})
+            self.also_in[name] += sorted(named & broad - {*self.lineage(name), *self.also_in[name]})
 
     def lineage(self, name: str) -> list[str]:
         """The genre, its parent, and so on up to one of `KINDS`."""
@@ -162,7 +164,7 @@ class Tree:
         for name in sorted(self.parent):
             *lineage, kind = self.lineage(name)
             since = next((years[genre] for genre in lineage if genre in years), 0)
-            genres.append(Genre(name, "".join(lineage[1:2]), tuple(self.kin[name]), kind == "occasion", since))
+            genres.append(Genre(name, "".join(lineage[1:2]), tuple(self.also_in[name]), kind == "occasion", since))
         return Genres(genres, self.names, {})
 
 
@@ -193,13 +195,13 @@ def discogs_distributions(tree: Tree) -> list[Floats]:
         parent, is_broad = tree.parent[name], len(below[name]) >= MANY_SUBGENRES
         if own[name] and not (is_broad and parent in KINDS):
             return shares(counts[own[name]].sum(axis=0))
-        if is_broad or (parent in KINDS and not tree.kin[name]):
+        if is_broad or (parent in KINDS and not tree.also_in[name]):
             mixed = counts[below[name] or slice(None)].sum(axis=0)
             if name in broad:
                 mixed[len(styles) :] = np.arange(len(styles), len(mixed)) == broad[name]
             return shares(mixed)
-        implied = parent in KINDS or any(parent in tree.lineage(other) for other in tree.kin[name])
-        return np.mean([distribution(other) for other in tree.kin[name] + [parent] * (not implied)], axis=0)
+        implied = parent in KINDS or any(parent in tree.lineage(other) for other in tree.also_in[name])
+        return np.mean([distribution(other) for other in tree.also_in[name] + [parent] * (not implied)], axis=0)
 
     return np.split(np.array([distribution(name) for name in sorted(tree.parent)]), [len(styles)], axis=1)
 
@@ -271,8 +273,8 @@ def build() -> tuple[dict[str, str], Floats]:
     theirs = ((name, sorted(typed, key=lambda genre: -uses[genre])) for name, typed in listed)
     artists = artist_table(own, genres)
     rows = [
-        f"{name}\t{parent}\t{SEPARATOR.join(kin)}\t{KINDS[occasion]}\t{since or ''}\n"
-        for name, parent, kin, occasion, since in genres.by_name.values()
+        f"{name}\t{parent}\t{SEPARATOR.join(also_in)}\t{KINDS[occasion]}\t{since or ''}\n"
+        for name, parent, also_in, occasion, since in genres.by_name.values()
     ]
     english, foreign = (
         {fold(name) for entry in read_entries(TOOLS / file) for name in entry.names}
@@ -281,7 +283,7 @@ def build() -> tuple[dict[str, str], Floats]:
     translated = foreign - english - set(map(fold, tree.names.values()))
     official = [fold(name) for (name,) in read_facts("musicbrainz_genres")]
     texts = {
-        "genres.tsv": "name\tparent\tkin\tkind\tsince\n" + "".join(rows),
+        "genres.tsv": "name\tparent\talso_in\tkind\tsince\n" + "".join(rows),
         "genre_names.tsv": pairs_text({key: name for key, name in tree.names.items() if key not in translated}),
         "genre_translations.tsv": pairs_text({key: tree.names[key] for key in translated}),
         "musicbrainz_genres.tsv": pairs_text({key: tree.names[key] for key in official}),

@@ -133,7 +133,7 @@ def plant_errors(
             if not len(chosen):
                 continue
             planted = plant(context, own, one_per_album(own, chosen, rng), kind, rng)
-            wrong, old_tags = planted.wrong, own.tag[own.leaders[planted.origin]]
+            wrong, old_tags = planted.wrong, own.tag[own.first_rows[planted.origin]]
             for row, group, size in zip(entry_rows(wrong.tracks), wrong.tracks.indices, wrong.tracks.data, strict=True):
                 old = "" if kind is Kind.EXTRA else table.names[old_tags[wrong.decision[row]]]
                 errors[int(wrong.album[row])] = error = Error(name, kind, old, table.names[wrong.tag[row]])

@@ -98,7 +98,7 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule for people to read. One whose lift is below 1 speaks against its consequent."""
+    """A rule for people to read. One whose lift is below 1 is evidence against its consequent."""
 
     antecedent: tuple[str, ...]
     consequent: tuple[str, ...]

@@ -171,7 +171,7 @@ def test_strings_tagged_metal_are_doubted_among_ten_albums_even_if_three_are(bee
 
 
 @needs_essentia
-def test_tracks_analysed_before_the_download_still_teach_beside_newer_ones(beet, model):
+def test_tracks_analysed_before_the_download_are_still_learned_from_beside_newer_ones(beet, model):
     fill_with_analysed_music(beet)
     beet.add(record("Quartet", "Classical", STRINGS[:2], "Reggae"))
     beet.run("taganalyze", "Quartet")

@@ -147,7 +147,7 @@ class Translation(NamedTuple):
     neutral: Floats
     """By tag: its lift for music of no class."""
     known: Mask
-    """By tag: it is of a kind that the networks know, so that they can speak for it and not only against it."""
+    """By tag: it is of a kind that the networks know, so that they can support it as well as deny it."""
     broad: Mask
     """By tag: it is no narrower than a class."""
 

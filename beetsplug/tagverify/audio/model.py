@@ -309,7 +309,7 @@ class AudioPredictions:
         folds: Ints,
         pooled: bool = False,
     ) -> AudioPredictions:
-        """`folds` is by row of the catalog. If `pooled`, as the model must then be, a track's album has a say."""
+        """`folds` is by row of the catalog. If `pooled`, as the model must then be, a track's album counts too."""
         learned = np.zeros((len(audio.rows), len(model.keys) if model else 0), np.float32)
         if model and len(places := np.flatnonzero(audio.having(model.sets))):
             for batch in [places] if pooled else batches(places, TRACKS_AT_ONCE):

@@ -141,7 +141,7 @@ def detection_lines(detections: Sequence[Detection], configured: str) -> Iterato
     for detection in detections:
         yield ""
         yield f"{TITLES[detection.method]}{', which you use' if detection.method == configured else ''}:"
-        for sentence in verdict_on(detection):
+        for sentence in findings_of(detection):
             yield from wrap(printable(sentence), COLUMNS, initial_indent="  ", subsequent_indent="  ")
     tried = [detection for detection in detections if detection.runs]
     rows = [["Found as pta or gta", "Planted", *(detection.method for detection in tried)]]
@@ -155,7 +155,7 @@ def detection_lines(detections: Sequence[Detection], configured: str) -> Iterato
     yield ""
 
 
-def verdict_on(detection: Detection) -> Iterator[str]:
+def findings_of(detection: Detection) -> Iterator[str]:
     if detection.stand_in_experts:
         yield "You marked no experts, so a random part of the untouched albums stood in."
     if not detection.runs:
@@ -181,7 +181,7 @@ def tagging_lines(accuracies: Sequence[TaggingAccuracy]) -> Iterator[str]:
         right = "" if accuracy.precision is None else f", and {accuracy.precision:.0%} of its proposals were right"
         yield from wrap(
             f"Tagging {printable(accuracy.field)} by sound, on {plural(accuracy.tracks, 'track')} by"
-            f" {plural(accuracy.artists, 'artist')}, each artist unheard: it proposed a tag for"
+            f" {plural(accuracy.artists, 'artist')}, each held out in turn: it proposed a tag for"
             f" {accuracy.answered:.0%} of the tracks{right}.",
             COLUMNS,
         )

@@ -2,7 +2,7 @@
 those that name it.
 
 Support is the share of albums that have both sides, and confidence the share
-of those with the left side that have the right. A lift above 1 speaks for the
+of those with the left side that have the right. A lift above 1 counts for the
 right side, and one below 1 against it. The paper's method counts expert tracks."""
 
 from dataclasses import asdict

@@ -51,18 +51,18 @@ class Assignments:
         return self.table.credits.fold[self.credit]
 
     @cached_property
-    def leaders(self) -> Ints:
-        """The first row of each decision."""
+    def first_rows(self) -> Ints:
+        """By decision."""
         return np.flatnonzero(np.diff(self.decision, prepend=-1))
 
     @cached_property
     def decision_tracks(self) -> Floats:
         """For each row, how many tracks its whole decision is about."""
-        return totals(self.decision, row_sums(self.tracks, self.tracks.data), len(self.leaders))[self.decision]
+        return totals(self.decision, row_sums(self.tracks, self.tracks.data), len(self.first_rows))[self.decision]
 
     def means(self, values: Floats) -> Floats:
         """By decision: the mean of its rows."""
-        if len(self.leaders) == len(self):
+        if len(self.first_rows) == len(self):
             return values.astype(np.float32, copy=False)
         sizes = np.bincount(self.decision)
         means: Floats = one_per_row(self.decision, len(sizes), 1 / sizes[self.decision]).T @ values.astype(np.float32)
@@ -80,7 +80,7 @@ class Assignments:
 
     def repeated(self, decisions: Ints) -> Assignments:
         """These decisions, which may repeat, numbered by their place."""
-        members = one_per_row(self.decision, len(self.leaders)).T.tocsr()[decisions]
+        members = one_per_row(self.decision, len(self.first_rows)).T.tocsr()[decisions]
         return self.take(members.indices, entry_rows(members))
 
     def with_tags(self, decisions: Ints, tags: Ints) -> Assignments:

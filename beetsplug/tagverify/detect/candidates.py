@@ -38,15 +38,15 @@ class Candidates:
     @classmethod
     def of(cls, sources: Sources, asked: Assignments, excluded: Collection[int]) -> Candidates:
         """`excluded` are tags that are never candidates."""
-        table, shape = sources.table, (len(asked.leaders), len(sources.table))
+        table, shape = sources.table, (len(asked.first_rows), len(sources.table))
         offers = {
             name: sum_rows(offer > 0, asked.decision, shape[0]) for name, offer in sources.candidates(asked).items()
         }
         union = sum(offers.values(), csr_array(shape, dtype=np.float32))
         decision, tag = entry_rows(union), union.indices
-        leaders = asked.leaders[decision]
-        fits = (table.field[tag] == asked.field) & ~np.isin(tag, list(excluded)) & (tag != asked.tag[leaders])
-        fits &= lookup(asked.beside, leaders, tag) == 0
+        first_rows = asked.first_rows[decision]
+        fits = (table.field[tag] == asked.field) & ~np.isin(tag, list(excluded)) & (tag != asked.tag[first_rows])
+        fits &= lookup(asked.beside, first_rows, tag) == 0
         decision, tag = decision[fits], tag[fits]
 
         weights = shipped_weights()["fill_genres" if asked.is_genre else "fill_tags"]
@@ -70,19 +70,19 @@ def replacements(sources: Sources, doubted: Assignments, excluded: Collection[in
 
     -1 stands for none. Every tag given has a reason.
     """
-    table, size = sources.table, len(doubted.leaders)
+    table, size = sources.table, len(doubted.first_rows)
     found = Candidates.of(sources, doubted, excluded)
     chances = logistic(found.features @ np.array(list(found.weights.values())))
-    leaders = doubted.leaders[found.decision]
+    first_rows = doubted.first_rows[found.decision]
     eligible = found.has_reason & ~found.denied
     if doubted.is_genre:
         # A near genre would be as wrong, unless the fault is in the wording.
-        near = sources.context.similarity.nearness(doubted.fold[leaders], found.tag, doubted.tag[leaders]) >= NEAR
-        eligible &= ~near | np.isin(doubted.tag[leaders], list(excluded))
+        near = sources.context.similarity.nearness(doubted.fold[first_rows], found.tag, doubted.tag[first_rows]) >= NEAR
+        eligible &= ~near | np.isin(doubted.tag[first_rows], list(excluded))
     # Where other tags remain, one more is added only if it is likely in itself.
     in_field = table.field[doubted.beside.indices] == doubted.field
     has_others = totals(entry_rows(doubted.beside), in_field, len(doubted)) > 0
-    ranked = [largest(found.decision, chances * (eligible & (~has_others[leaders] | (chances >= LIKELY))), size)[1]]
+    ranked = [largest(found.decision, chances * (eligible & (~has_others[first_rows] | (chances >= LIKELY))), size)[1]]
     for _ in range(CHOICES):
         ranked.append(best := largest(found.decision, chances * eligible, size)[1])
         eligible[best[best >= 0]] = False

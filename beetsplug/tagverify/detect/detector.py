@@ -102,7 +102,7 @@ class Detector:
             for asked in held_tags(table, number, catalog.albums_of(rows)).batches():
                 scores = Scores(sources, self.model.by_field[field], asked, faults)
                 for decision in np.unique(asked.decision[asked.tracks @ wanted > 0]).tolist():
-                    row = asked.leaders[decision]
+                    row = asked.first_rows[decision]
                     album, score = int(asked.album[row]), 1 / (1 + float(scores.odds[decision]))
                     about = album, catalog.album_names[album], table.names[asked.tag[row]]
                     yield Explanation(*about, score, scores.statements(decision), rules.rules_met(asked, row))

@@ -74,7 +74,7 @@ class FieldModel:
 
     def predict(self, asked: Assignments, evidence: AllEvidence) -> tuple[Floats, dict[str, Floats]]:
         """By decision: the odds, and each source's term in the log-odds of the likeliest kind of error."""
-        folds = asked.fold[asked.leaders]
+        folds = asked.fold[asked.first_rows]
         columns = self.spline.transform(feature_matrix(asked, evidence, self.names))
         logits = logits_by_fold(columns, self.weights, folds)
         names = self.names + [self.names[number] for number in self.spline.knot_features]

@@ -99,7 +99,7 @@ class Scores:
 
     def __init__(self, sources: Sources, model: FieldModel, asked: Assignments, faults: Mapping[int, Fault]) -> None:
         self.sources, self.asked, self.faults = sources, asked, faults
-        self.tag = asked.tag[asked.leaders]
+        self.tag = asked.tag[asked.first_rows]
         self.evidence = sources.evidence(asked)
         self.supports = {name: asked.mostly(said.supports) for name, said in self.evidence.items()}
         self.objects = self.objections()
@@ -122,7 +122,7 @@ class Scores:
         context = self.sources.context
         # An occasion is never wrong, and neither is a value that is rare here and unknown elsewhere.
         doubtable = (
-            context.familiar[self.asked.fold[self.asked.leaders], self.tag] & ~context.similarity.occasion[self.tag]
+            context.familiar[self.asked.fold[self.asked.first_rows], self.tag] & ~context.similarity.occasion[self.tag]
         )
         # Where a reference or the title supports a genre, the library shows at most that it is worded otherwise.
         unconfirmed = doubtable & ~self.supports["known"] & ~self.supports["title"]
@@ -134,7 +134,7 @@ class Scores:
 
     def namesakes(self) -> Mask:
         """A one-word name whose albums all have one narrow genre, which the library uses well, may be another act's."""
-        context, credits = self.sources.context, self.asked.credit[self.asked.leaders]
+        context, credits = self.sources.context, self.asked.credit[self.asked.first_rows]
         table, agreeing = context.table, context.artists.agreeing(credits, self.tag)[0]
         artists = table.credits.artist[credits]
         unanimous = (agreeing > 0) & (agreeing >= context.artists.voters[artists, self.asked.field] - 1)

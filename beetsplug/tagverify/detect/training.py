@@ -72,7 +72,7 @@ def kinds_of(context: Context, field: int) -> list[Kind]:
 
 def one_per_album(held: Assignments, albums: Ints, rng: np.random.Generator) -> Ints:
     """A random decision on each of these albums, which may repeat and must have one."""
-    album_of = held.album[held.leaders]
+    album_of = held.album[held.first_rows]
     return rng.integers(np.searchsorted(album_of, albums), np.searchsorted(album_of, albums, side="right"))
 
 
@@ -80,12 +80,12 @@ def plant(context: Context, held: Assignments, decisions: Ints, kind: Kind, rng:
     """Makes an error of each of these decisions that can take one."""
     table = context.table
     if kind is Kind.STRAY:
-        decisions = decisions[held.decision_tracks[held.leaders[decisions]] > 1]
-    tags = draw_tags(context, held, held.credit[held.leaders[decisions]], kind is Kind.CLASH, rng)
+        decisions = decisions[held.decision_tracks[held.first_rows[decisions]] > 1]
+    tags = draw_tags(context, held, held.credit[held.first_rows[decisions]], kind is Kind.CLASH, rng)
     decisions, tags = decisions[tags >= 0], tags[tags >= 0]
     if kind is Kind.STRAY:
         # One group is drawn for each, in proportion to its tracks.
-        rows = held.take(held.leaders[decisions], np.arange(len(decisions)))
+        rows = held.take(held.first_rows[decisions], np.arange(len(decisions)))
         groups = row_maxima(rows.tracks, rng.random(rows.tracks.nnz) ** (1 / rows.tracks.data))[1]
         track = one_per_row(groups, len(table.groups))
         beside = without_tag(tags_beside(table, track), rows.tag)
@@ -131,7 +131,7 @@ class PlantedSample:
         order = rng.permutation(len(albums))[:MOST_ALBUMS]
         order = order[np.cumsum(rows[order]) - rows[order] < MOST_ROWS]
         held = held.take(np.flatnonzero(np.isin(album_of, albums[order])))
-        self.album_of = held.album[held.leaders]
+        self.album_of = held.album[held.first_rows]
         self.expert: Mask = np.isin(self.album_of, table.catalog.album[table.catalog.expert])
         self.outliers: dict[str, set[int]] = defaultdict(set)
         """By source: the artists of the real tags that it calls outliers."""
@@ -153,7 +153,7 @@ class PlantedSample:
             batches.append(feature_matrix(batch, evidence, self.names))
             for name, said in evidence.items() if is_real else ():
                 self.outliers[name].update(batch.table.credits.artist_hash[batch.credit[said.outlier]].tolist())
-        return np.vstack(batches), asked.fold[asked.leaders]
+        return np.vstack(batches), asked.fold[asked.first_rows]
 
     def outlier_trust(self) -> dict[str, float]:
         many = {name: len(artists) for name, artists in self.outliers.items() if len(artists) > FEW_OUTLIERS}

@@ -158,4 +158,4 @@ def sure_replacements(scores: Scores) -> Ints:
     unanimous = np.maximum(scores.evidence["artist"].unanimous, scores.evidence["album"].unanimous)
     denied = scores.objects["known"] & scores.objects["reliability"]
     is_sure = denied & (np.bincount(scores.asked.decision) == 1) & (scores.odds / (1 + scores.odds) >= SURE_FROM)
-    return np.where(is_sure, unanimous[scores.asked.leaders], -1)
+    return np.where(is_sure, unanimous[scores.asked.first_rows], -1)

@@ -20,8 +20,8 @@ class Genre(NamedTuple):
     name: str
     parent: str
     """Empty for a root."""
-    kin: tuple[str, ...]
-    """Other genres that it is a kind or a blend of."""
+    also_in: tuple[str, ...]
+    """Its other parents: the genres that it is a kind or a blend of."""
     occasion: bool
     """Soundtrack, Christmas and the like, which an artist of any style may record."""
     since: int
@@ -103,9 +103,9 @@ class Genres:
         return [name, *self.lineage(self.by_name[name].parent)] if name else []
 
     def _broader(self, name: str) -> set[str]:
-        """The genres that are true of any record in this one: its lineage, their kin, and the lineage of those."""
+        """The genres that are true of any record in this one: its lineage, and that of their other parents."""
         lineage = self.lineage(name)
-        return set(lineage).union(*(self.lineage(kin) for genre in lineage for kin in self.by_name[genre].kin))
+        return set(lineage).union(*(self.lineage(other) for genre in lineage for other in self.by_name[genre].also_in))
 
     @cached_property
     def sizes(self) -> Counter[str]:
@@ -140,8 +140,8 @@ def normalised(vectors: Floats) -> Floats:
 def known_genres() -> Genres:
     rows = [line.split("\t") for line in (DATA / "genres.tsv").read_text(encoding="utf-8").splitlines()[1:]]
     genres = [
-        Genre(name, parent, tuple(kin.split(SEPARATOR)) if kin else (), kind == "occasion", int(since or 0))
-        for name, parent, kin, kind, since in rows
+        Genre(name, parent, tuple(also_in.split(SEPARATOR)) if also_in else (), kind == "occasion", int(since or 0))
+        for name, parent, also_in, kind, since in rows
     ]
     translations = read_pairs("genre_translations.tsv")
     names = read_pairs("genre_names.tsv") | translations

@@ -119,7 +119,7 @@ class TreeLearners:
         gains *= allowed
         most = gains.max(axis=1)
         best_cuts = (gains > most[:, None] - _ROUNDING).argmax(axis=1)
-        # Release 8 charges a feature for the number of thresholds it had to choose from.
+        # Release 8 penalises a feature for the number of thresholds it had to choose from.
         most -= np.log2(np.maximum(allowed.sum(axis=1), 1))
         useful = most > _ROUNDING * total
         if not useful.any():

@@ -31,7 +31,7 @@ def trust_figure(detections: Sequence[Detection], accuracies: Sequence[TaggingAc
         tags = accuracy.tags[:MOST_TAGS]
         panel.barh(range(len(tags)), [tag.auc for tag in tags], color="#2b8a7e")
         panel.axvline(0.5, color="black", linestyle=":")
-        label(panel, f"{accuracy.field} by sound: AUC on unheard artists", [tag.tag for tag in tags])
+        label(panel, f"{accuracy.field} by sound: AUC on held-out artists", [tag.tag for tag in tags])
     if tried:
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure

@@ -109,7 +109,7 @@ class OtherTracks(Source):
 
     def others(self, asked: Assignments, tags: Ints) -> tuple[Voters, Floats]:
         """The tracks outside each row's decision, and how many of them hold the row's tag in `tags`."""
-        albums, rows = asked.album[asked.leaders], asked.decision
+        albums, rows = asked.album[asked.first_rows], asked.decision
         tracks = sum_rows(asked.tracks, rows, len(albums))
         own = tracks @ self.votes
         holders, voters = self.commonest[albums] - own, self.table.album_tracks[albums] - tracks @ self.has_field
