@@ -1,7 +1,7 @@
 from beets.library import Library
 
+from beetsplug.tagverify.commands.evaluate import tagging_accuracy
 from beetsplug.tagverify.config import Settings
-from beetsplug.tagverify.evaluation import tagging_accuracy
 from tests.music import fill_with_analysed_music, tagged_tracks
 
 

@@ -1,19 +1,20 @@
 """What `beet tageval` measures: how many planted errors are found, and how well the sound predicts each tag."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from beets.library import Library
 from scipy.sparse import csr_array
 
 from .arrays import Floats, Ints, Mask, Ragged, totals
 from .audio.kernel import SURE
 from .audio.model import AudioFeatures, SoundModel
 from .catalog import Catalog, Column
-from .config import PaperSettings, Settings
+from .config import PaperSettings
 from .detect.assignments import held_tags
 from .detect.context import Context
 from .detect.detector import Detector
@@ -23,10 +24,7 @@ from .detect.training import Kind, kinds_of, one_per_album, plant
 from .errors import UserError
 from .judgement import Flag, Judgement
 from .knowledge.artists import Artists
-from .library.audio_features import cache_token, usable_recipes
-from .library.reading import read_catalog
 from .papers.method import PaperMethod
-from .suggest.suggester import fit_audio, training_tracks
 
 RATE = 0.08
 FEWEST_ALBUMS = 30
@@ -238,18 +236,3 @@ def measure_tagging(
 
 def share_right(truth: Mask, proposed: Mask) -> float | None:
     return float(truth[proposed].mean()) if proposed.any() else None
-
-
-def tagging_accuracy(lib: Library, settings: Settings) -> list[TaggingAccuracy]:
-    """Of the learned model, for each field that can be learned from the cached features. Analyses nothing."""
-    if not cache_token(lib, usable_recipes(settings.audio)):
-        return []
-    catalog, results = read_catalog(lib, settings), []
-    for name in settings.fields:
-        training = training_tracks(catalog, name)
-        found = fit_audio(lib, settings.audio, catalog, name, training)
-        if found.model:
-            model, labels, artists = found.model.model, training.trusted[found.rows], catalog.artist[found.rows]
-            chances = np.where(found.learned.any(axis=1, keepdims=True), found.learned, model.rates)
-            results.append(measure_tagging(name, training.names, labels, artists, model, chances))
-    return results

@@ -12,6 +12,8 @@ the paper's method, for each support and confidence from 5% to 95%:
   2  How do 70% of the tracks fare by the rules of the other 30%?
   3  Does merging spellings and synonyms raise STAR?"""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, replace
 from functools import partial
@@ -19,14 +21,17 @@ from optparse import OptionParser, Values
 from textwrap import wrap
 from typing import Any
 
+import numpy as np
 from beets.library import Library
 
 from ..config import Settings
 from ..errors import UserError
-from ..evaluation import Detection, FoundErrors, TaggingAccuracy, measure_detection, tagging_accuracy
+from ..evaluation import Detection, FoundErrors, TaggingAccuracy, measure_detection, measure_tagging
+from ..library.audio_features import cache_token, usable_recipes
 from ..library.models import audio_of
 from ..library.reading import read_catalog, require_tags
 from ..library.references import known_artists
+from ..suggest.suggester import fit_audio, training_tracks
 from ..text import plural, printable
 from . import evaluate_classifiers, evaluate_simulation, output_file
 from .output import print_json, progress, say, table, warn
@@ -194,3 +199,18 @@ def tagging_lines(accuracies: Sequence[TaggingAccuracy]) -> Iterator[str]:
             yield f"  --json has all {len(accuracy.tags)} tags."
         yield ""
     yield "AUC: the chance that a track with the tag outranks one without. Guessing is 0.50."
+
+
+def tagging_accuracy(lib: Library, settings: Settings) -> list[TaggingAccuracy]:
+    """Of the learned model, for each field that can be learned from the cached features. Analyses nothing."""
+    if not cache_token(lib, usable_recipes(settings.audio)):
+        return []
+    catalog, results = read_catalog(lib, settings), []
+    for name in settings.fields:
+        training = training_tracks(catalog, name)
+        found = fit_audio(lib, settings.audio, catalog, name, training)
+        if found.model:
+            model, labels, artists = found.model.model, training.trusted[found.rows], catalog.artist[found.rows]
+            chances = np.where(found.learned.any(axis=1, keepdims=True), found.learned, model.rates)
+            results.append(measure_tagging(name, training.names, labels, artists, model, chances))
+    return results

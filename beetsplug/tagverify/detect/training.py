@@ -11,16 +11,7 @@ from ..arrays import Floats, Ints, Mask, totals
 from ..catalog import FOLDS
 from .assignments import Assignments, held_tags, tags_beside, without_tag
 from .context import Context
-from .model import (
-    Examples,
-    FieldModel,
-    Regression,
-    ScoredTags,
-    Spline,
-    calibrate,
-    logits_by_fold,
-    odds_of,
-)
+from .model import Examples, FieldModel, Regression, ScoredTags, Spline, calibrate, logits_by_fold, odds_of
 from .nearness import NEAR
 from .sources import Sources
 from .sources.base import INTERCEPT, feature_matrix, shipped_weights
