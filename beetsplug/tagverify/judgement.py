@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints, Mask, find
+from .arrays import Floats, Ints, Mask, distinct, find
 
 STRONGEST_RULES = 60
 
@@ -144,7 +144,7 @@ class Judgement:
 
     def only(self, ids: Ints) -> Judgement:
         """The verdicts on these items alone."""
-        places, found = find(self.ids, np.unique(ids))
+        places, found = find(self.ids, distinct(ids))
         rows = places[found]
         if len(rows) == len(self.ids):
             return self

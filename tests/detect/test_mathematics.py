@@ -14,6 +14,7 @@ from beetsplug.tagverify.catalog import FOLDS
 from beetsplug.tagverify.detect.context import ArtistCounts, products_by_fold, without_each_fold
 from beetsplug.tagverify.detect.model import Examples, Regression, ScoredTags, calibrate
 from beetsplug.tagverify.detect.sources.rules import discriminants, lifts, regressions
+from beetsplug.tagverify.detect.sparse import row_sums
 from beetsplug.tagverify.detect.table import TagTable
 from beetsplug.tagverify.knowledge.artists import Artists
 from benchmarks.datasets import catalog_of
@@ -99,6 +100,15 @@ def test_counts_without_a_fold_are_those_of_the_other_rows(rng):
     counts = without_each_fold(products_by_fold(csr_array(tags), csr_array(tags[:, :2]), folds))
     for fold in range(FOLDS):
         assert (counts[fold] == tags[folds != fold].T @ tags[folds != fold, :2]).all()
+
+
+@pytest.mark.parametrize("rows", [0, 1, 40])
+@pytest.mark.parametrize("density", [0, 0.1, 1])
+def test_row_sums_are_those_of_the_dense_table(rows, density):
+    rng = np.random.default_rng(rows)
+    table = rng.random((rows, 6)) * (rng.random((rows, 6)) < density)
+    matrix = csr_array(table)
+    np.testing.assert_allclose(row_sums(matrix, matrix.data), table.sum(axis=1))
 
 
 def test_an_album_does_not_vote_for_itself(rng):

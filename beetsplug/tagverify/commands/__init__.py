@@ -3,6 +3,7 @@
 Each module has `USAGE`, `add_options` and `run`, and is imported only when called.
 """
 
+import atexit
 import gc
 import inspect
 import shlex
@@ -73,6 +74,7 @@ class Command(ui.Subcommand):
         from .output import ticker
 
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)  # skips the collections at exit, which take 0.1 s after 100,000 tracks
         status = 1
         ticker.start("Working")
         try:

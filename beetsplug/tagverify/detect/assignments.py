@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Floats, Ints, Mask, totals
+from ..arrays import Floats, Ints, Mask, distinct, totals
 from .sparse import entry_rows, masked, one_per_row, row_sums, scale_rows
 from .table import TagTable
 
@@ -118,7 +118,7 @@ def held_tags(table: TagTable, field: int, albums: Mask | None = None) -> Assign
     pair, credit = np.divmod(keys, max(credits, 1))
     tracks = csr_array((groups.size[group].astype(np.float32), (row_of, group)), (len(keys), len(groups)))
 
-    tagged = np.unique(group)
+    tagged = distinct(group)
     album_sizes = totals(groups.album[tagged], groups.size[tagged], table.album_count)
     album_wide = 2 * totals(pair_of, groups.size[group], len(pairs)) > album_sizes[pairs // width]
     starts_decision = (np.diff(pair, prepend=-1) > 0) | ~album_wide[pair]

@@ -14,7 +14,7 @@ from ..catalog import FOLDS
 from ..knowledge.genres import known_genres, normalised
 from ..text import words
 from .assignments import Assignments
-from .sparse import entry_rows, row_maxima, row_sums
+from .sparse import entry_rows, masked, row_maxima, row_sums
 from .table import TagTable
 
 NEAR, PLAINLY_FAR = 0.55, 0.3
@@ -93,13 +93,13 @@ class Nearness:
 
     @classmethod
     def of(cls, similarity: TagSimilarity, asked: Assignments, others: csr_array) -> Nearness:
-        rows = entry_rows(others)
-        folds, tags = asked.fold[rows], asked.tag[rows]
-        styles = similarity.is_style[asked.fold, asked.tag][rows] & similarity.is_style[folds, others.indices]
-        near = np.zeros(others.nnz, np.float32)
-        near[styles] = similarity.nearness(folds[styles], tags[styles], others.indices[styles])
-        total = row_sums(others, others.data * styles)
-        weights = others.data * styles / total.clip(1e-9)[rows]
+        rows, is_style = entry_rows(others), similarity.is_style
+        styles = is_style[asked.fold, asked.tag][rows]
+        styles[styles] = is_style[asked.fold[rows[styles]], others.indices[styles]]
+        others, rows = masked(others, styles), rows[styles]
+        near = similarity.nearness(asked.fold[rows], asked.tag[rows], others.indices)
+        total = row_sums(others, others.data)
+        weights = others.data / total[rows]
         mean, covered = np.sqrt(row_sums(others, weights * near**2)), row_sums(others, weights * (near >= BROADER))
         return cls(total > 0, *row_maxima(others, near), mean, covered)
 

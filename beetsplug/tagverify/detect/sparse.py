@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from ..arrays import Floats, Ints, Mask, largest, offsets, totals
+from ..arrays import Floats, Ints, Mask, largest, offsets
 from ..catalog import FOLDS
 
 T = TypeVar("T")
@@ -72,7 +72,8 @@ def lookup(matrix: csr_array, rows: Ints, columns: Ints) -> Floats:
 
 def row_sums(matrix: csr_array, values: Floats) -> Floats:
     """`values` has one number for each entry, here and in `row_maxima`."""
-    return totals(entry_rows(matrix), values, matrix.shape[0])
+    sums = np.add.reduceat(np.append(values, 0.0), matrix.indptr[:-1])
+    return np.where(np.diff(matrix.indptr) > 0, sums, 0)  # `reduceat` gives the next entry for an empty row
 
 
 def row_maxima(matrix: csr_array, values: Floats) -> tuple[Floats, Ints]:

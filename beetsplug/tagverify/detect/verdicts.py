@@ -40,6 +40,7 @@ class FlaggedTag(NamedTuple):
 class GroupVerdicts(NamedTuple):
     """On one field of some groups."""
 
+    field: str
     groups: Ints
     odds: Floats
     flags: Ints
@@ -56,14 +57,14 @@ def assign_verdicts(
 ) -> Judgement:
     """Only the tracks on `albums` get true verdicts. Without `trust_experts`, they are judged like the rest."""
     table, catalog = sources.table, sources.table.catalog
-    odds, flags, flagged = np.zeros(len(table.groups)), {}, dict[FlaggedTag, list[int]]()
-    for number, field in enumerate(table.judged):
-        flags[field] = np.zeros(len(table.groups), np.int8)
-        judge = partial(judge_batch, sources, models[field], faults, trust_experts)
-        for found in in_threads(judge, list(held_tags(table, number, albums).batches())):
-            odds[found.groups] += found.odds
-            flags[field][found.groups] = found.flags
-            flagged |= found.flagged
+    odds, flagged = np.zeros(len(table.groups)), dict[FlaggedTag, list[int]]()
+    flags = {field: np.zeros(len(table.groups), np.int8) for field in table.judged}
+    held = in_threads(lambda field: list(held_tags(table, field, albums).batches()), range(len(table.judged)))
+    judge = partial(judge_batch, sources, models, faults, trust_experts)
+    for found in in_threads(judge, [batch for own in held for batch in own]):
+        odds[found.groups] += found.odds
+        flags[found.field][found.groups] = found.flags
+        flagged |= found.flagged
     tagged = np.asarray(table.has_field(table.tags)[:, : len(table.judged)].any(axis=1))
     scores = np.where(tagged, 1 / (1 + odds), np.nan).round(4)[table.group_of]
     return Judgement(
@@ -102,10 +103,15 @@ def doubts_of(
 
 
 def judge_batch(
-    sources: Sources, model: FieldModel, faults: Mapping[int, Fault], trust_experts: bool, asked: Assignments
+    sources: Sources,
+    models: Mapping[str, FieldModel],
+    faults: Mapping[int, Fault],
+    trust_experts: bool,
+    asked: Assignments,
 ) -> GroupVerdicts:
     """The batch holds whole albums. Unless named otherwise, arrays have an entry for each tag of each group."""
-    table, scores, row = sources.table, Scores(sources, model, asked, faults), entry_rows(asked.tracks)
+    table, field = sources.table, sources.table.judged[asked.field]
+    scores, row = Scores(sources, models[field], asked, faults), entry_rows(asked.tracks)
     groups, group = np.unique(asked.tracks.indices, return_inverse=True)
     decision, junk = asked.decision[row], table.is_junk[asked.tag[row]]
     on_expert = (asked.tracks @ table.groups.expert > 0)[row]
@@ -131,7 +137,7 @@ def judge_batch(
         about = int(asked.album[row[entry]]), int(asked.tag[row[entry]]), Flag(flags[entry])
         flagged[FlaggedTag(*about, worded[decision[entry]])].append(groups[group[entry]])
     group_odds = np.maximum(summed, largest(group, odds, len(groups))[0])
-    return GroupVerdicts(groups, group_odds, largest(group, flags, len(groups))[0], flagged)
+    return GroupVerdicts(field, groups, group_odds, largest(group, flags, len(groups))[0], flagged)
 
 
 def word_doubts(scores: Scores, decisions: Ints) -> Iterator[Wording]:

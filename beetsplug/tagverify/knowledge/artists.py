@@ -60,6 +60,7 @@ def plain_name(name: str) -> str:
     return ARTICLE.sub("", GUESTS.sub("", name).strip())
 
 
+@lru_cache(maxsize=1 << 16)
 def name_key(name: str) -> str:
     return fold(plain_name(name))
 

@@ -56,13 +56,15 @@ class AlbumTitle(Source):
 
     def evidence(self, asked: Assignments, earlier: AllEvidence) -> Evidence:
         named, remixed, nothing = np.zeros((3, len(asked)), bool)
-        titles, keys = self.table.catalog.album_titles, self.table.keys
+        titles, keys, names = self.table.catalog.album_titles, self.table.keys, self.table.names
         # Only a tag that something denies is looked for.
         rows = np.flatnonzero(any_of((said.objects for said in earlier.values()), len(asked)))
         for row, tag, album in zip(rows.tolist(), asked.tag[rows].tolist(), asked.album[rows].tolist(), strict=True):
-            title, genre = titles[album], self.table.names[tag]
-            named[row] = keys[tag][1] in fold(title) and names_it(title, genre)
-            remixed[row] = bool(REMIX.search(title)) and suits_a_remix(genre)
+            folded = fold(titles[album])
+            if keys[tag][1] in folded:
+                named[row] = names_it(titles[album], names[tag])
+            if "remix" in folded or "rmx" in folded:
+                remixed[row] = bool(REMIX.search(titles[album])) and suits_a_remix(names[tag])
 
         def describe(row: int, against: bool) -> str:
             return "the album's title names it" if named[row] else "the album's title calls it a remix"
