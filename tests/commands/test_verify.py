@@ -82,12 +82,22 @@ def test_a_rerun_writes_nothing_until_another_program_changes_a_tag(beet, wrong)
     assert beet.field("tagverify_why") == {}
 
 
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: data[::-1]])
+DAMAGES = {
+    "emptied": lambda data: b"",
+    "cut": lambda data: data[: len(data) // 2],
+    "reversed": lambda data: data[::-1],
+    "altered": lambda data: data.replace(b"Metal", b"Polka"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES.values(), ids=DAMAGES)
 def test_a_damaged_cache_is_rebuilt(beet, wrong, damage):
     first = beet.run("tagverify").stdout
-    for file in (beet.home / "library.db.tagverify").glob("*.msgpack"):
-        file.write_bytes(damage(file.read_bytes()))
-    assert beet.run("tagverify").stdout == first
+    for name in ("last_run", "model"):
+        file = beet.home / "library.db.tagverify" / f"{name}.msgpack"
+        assert (damaged := damage(file.read_bytes())) != file.read_bytes()
+        file.write_bytes(damaged)
+        assert beet.run("tagverify").stdout == first
 
 
 def test_a_cache_folder_that_cannot_be_made_costs_only_speed(beet, wrong):
