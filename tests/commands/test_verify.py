@@ -95,7 +95,8 @@ def test_a_damaged_cache_is_rebuilt(beet, wrong, damage):
     first = beet.run("tagverify").stdout
     for name in ("last_run", "model"):
         file = beet.home / "library.db.tagverify" / f"{name}.msgpack"
-        assert (damaged := damage(file.read_bytes())) != file.read_bytes()
+        damaged = damage(file.read_bytes())
+        assert damaged != file.read_bytes()
         file.write_bytes(damaged)
         assert beet.run("tagverify").stdout == first
 

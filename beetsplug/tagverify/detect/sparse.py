@@ -72,7 +72,7 @@ def lookup(matrix: csr_array, rows: Ints, columns: Ints) -> Floats:
 
 def row_sums(matrix: csr_array, values: Floats) -> Floats:
     """`values` has one number for each entry, here and in `row_maxima`."""
-    sums = np.add.reduceat(np.append(values, 0.0), matrix.indptr[:-1])
+    sums = np.add.reduceat(np.concatenate([values, np.zeros(1)]), matrix.indptr[:-1])
     return np.where(np.diff(matrix.indptr) > 0, sums, 0)  # `reduceat` gives the next entry for an empty row
 
 

@@ -143,7 +143,7 @@ class TagReliability(Source):
         own, counted = find(pairs, self.table.credits.artist_hash[asked.credit] * size + place)
         counted &= place >= 0
         artists = context.by_tag(np.bincount(pairs % size, minlength=size))[asked.tag] - counted
-        misfits = context.by_tag(totals(pairs % size, misfit, size))[asked.tag] - counted * np.append(misfit, 0)[own]
+        misfits = context.by_tag(totals(pairs % size, misfit, size))[asked.tag] - counted * np.pad(misfit, (0, 1))[own]
         share = (misfits + PRIOR_ARTISTS * USUAL_MISFITS) / (artists + PRIOR_ARTISTS)
         # Other artists' misfits say nothing of an artist who is known for the tag.
         unconfirmed = ~supported(earlier, "experts", "known")
