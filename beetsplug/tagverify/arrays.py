@@ -128,14 +128,6 @@ def largest(groups: Ints, values: Floats, size: int) -> tuple[Floats, Ints]:
     return best, places
 
 
-def summed(rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int]) -> Floats:
-    """A dense table of sums. Entries whose column is negative are left out."""
-    cells = np.where(columns < 0, shape[0] * shape[1], rows * shape[1] + columns)
-    table = np.zeros(shape[0] * shape[1] + 1, np.float32)
-    np.add.at(table, cells, values.astype(np.float32))
-    return table[:-1].reshape(shape)
-
-
 def batches(rows: Ints, size: int) -> list[Ints]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 

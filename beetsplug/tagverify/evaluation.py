@@ -1,7 +1,5 @@
 """What `beet tageval` measures: how many planted errors are found, and how well the sound predicts each tag."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace

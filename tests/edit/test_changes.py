@@ -8,9 +8,10 @@ from beets.library import Item, Library
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beetsplug.tagverify.edit.changes import FILE_BATCH, Change, TagEditor, undo
+from beetsplug.tagverify.edit.changes import FILE_BATCH, Change, TagEditor
 from beetsplug.tagverify.edit.committing import Outcome
 from beetsplug.tagverify.edit.files import read_values
+from beetsplug.tagverify.edit.undoing import undo
 from beetsplug.tagverify.library.fields import KEPT, PREDICTED, REVIEWED, split_stored
 from demo.synth import CODECS, write_audio
 

@@ -12,8 +12,6 @@ the paper's method, for each support and confidence from 5% to 95%:
   2  How do 70% of the tracks fare by the rules of the other 30%?
   3  Does merging spellings and synonyms raise STAR?"""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, replace
 from functools import partial

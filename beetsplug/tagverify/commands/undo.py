@@ -15,10 +15,11 @@ from beets.library import Library
 
 from ..config import Settings
 from ..edit import journal
-from ..edit.changes import NOT_UNDONE, Change, undo
+from ..edit.changes import Change
 from ..edit.committing import Outcome, finish_interrupted
 from ..edit.journal import Entry, Run
 from ..edit.rows import values_in
+from ..edit.undoing import NOT_UNDONE, undo
 from ..errors import UserError
 from ..text import plural, printable
 from .output import diff_lines, print_json, progress, reporting_skips, say, summary, table

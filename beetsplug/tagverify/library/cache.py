@@ -64,8 +64,8 @@ def save_cache(path: Path, state: str, content: object) -> None:
 def load_cache(path: Path, state: str, kind: type[T]) -> T | None:
     """None if the file is missing or damaged, or was saved in another state."""
     with suppress(OSError, DecodeError, UnicodeError):
-        *header, data = msgpack.decode(path.read_bytes(), type=tuple[int, str, int, memoryview])
-        if header == [VERSION, state, crc32(data)]:
+        *header, checksum, data = msgpack.decode(path.read_bytes(), type=tuple[int, str, int, memoryview])
+        if header == [VERSION, state] and checksum == crc32(data):
             return msgpack.decode(data, type=kind, dec_hook=to_numpy)
     return None
 

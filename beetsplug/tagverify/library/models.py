@@ -129,13 +129,12 @@ def explain(
 ) -> dict[int, list[Explanation]]:
     """For each of these albums, its tags' explanations, the most doubtful first."""
     catalog = read_catalog(lib, settings)
-    audio = audio_of(lib, settings, catalog)
     rows = catalog.rows_of(judgement.ids[np.isin(judgement.albums, albums)])
     if other is None:
-        method = current_method(lib, settings, catalog)
+        method, audio = current_method(lib, settings, catalog), audio_of(lib, settings, catalog)
     else:
         catalog = with_experts_from(catalog, other)
-        method = learn_method(lib, settings, catalog)
+        method, audio = learn_method(lib, settings, catalog), None  # it keeps the audio that it has learned from
     explained: dict[int, list[Explanation]] = {album: [] for album in albums}
     for explanation in sorted(method.explain(catalog, audio, rows), key=lambda found: found.score):
         explained.setdefault(explanation.album, []).append(explanation)

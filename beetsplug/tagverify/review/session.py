@@ -9,9 +9,10 @@ import numpy as np
 
 from ..arrays import Mask
 from ..edit import journal
-from ..edit.changes import Change, PredictedChanges, TagEditor, undo
+from ..edit.changes import Change, PredictedChanges, TagEditor
 from ..edit.committing import Outcome
 from ..edit.rows import current_tags
+from ..edit.undoing import undo
 from ..library.fields import KEPT, PREDICTED, REVIEWED
 from ..library.sql import atomic
 from ..tags import GENRES, MOOD

@@ -60,7 +60,7 @@ class AlbumTitle(Source):
         # Only a tag that something denies is looked for.
         rows = np.flatnonzero(any_of((said.objects for said in earlier.values()), len(asked)))
         for row, tag, album in zip(rows.tolist(), asked.tag[rows].tolist(), asked.album[rows].tolist(), strict=True):
-            folded = fold(titles[album])
+            folded = fold(titles[album])  # searched first, which is quicker than finding whole words
             if keys[tag][1] in folded:
                 named[row] = names_it(titles[album], names[tag])
             if "remix" in folded or "rmx" in folded:
